@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """What the papers' published programs return on small random inputs."""
+    return dict(np.load(Path(__file__).parent / "reference.npz"))
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data sets, which are not ours to ship."""
+    folder = os.environ.get("SPARSE_ARD_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set SPARSE_ARD_DATA to the folder of public data sets")
+    return Path(folder)
