@@ -1,1 +1,2 @@
 from .summary import Summary as Summary
+from . import plot as plot
