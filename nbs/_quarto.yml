@@ -1,0 +1,55 @@
+project:
+  type: website
+  output-dir: _docs
+
+format:
+  html:
+    # This theme and MathML are the choices that load nothing from the network.
+    theme: [default, styles.scss]
+    html-math-method: mathml
+    highlight-style: a11y
+    toc: true
+    code-copy: hover
+    code-overflow: wrap
+    grid:
+      sidebar-width: 270px
+      body-width: 940px
+      margin-width: 200px
+
+website:
+  title: sparse_ard
+  page-navigation: true
+  sidebar:
+    style: docked
+    search: true
+    contents:
+      - text: Home
+        href: index.ipynb
+      - section: Tutorials
+        contents: tutorials/*.ipynb
+      - section: Guide
+        contents:
+          - guide/methods.ipynb
+          - guide/command.ipynb
+          - guide/names.ipynb
+          - guide/limits.ipynb
+          - guide/benchmarks.ipynb
+      - api.qmd
+      - section: How it works
+        contents:
+          - section: Common
+            contents: common/*.ipynb
+          - section: Regression
+            contents: regression/*.ipynb
+          - section: Equations
+            contents: dynamics/*.ipynb
+          - section: Maps
+            contents: embedding/*.ipynb
+          - section: Data sets
+            contents: datasets/*.ipynb
+          - section: Plots
+            contents: plot/*.ipynb
+          - section: Explorers
+            contents: explore/*.ipynb
+          - section: The command
+            contents: cli/*.ipynb

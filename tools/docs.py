@@ -1,0 +1,98 @@
+"""Build the documentation site into _docs/ with nbdev and Quarto, and check it.
+
+It fails if a link is broken, a page is missing from the sidebar, a formula is not typeset, or anything would load from
+the network. No notebook is run: the pages show their saved outputs.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from bs4 import BeautifulSoup
+
+ROOT = Path(__file__).resolve().parent.parent
+SITE = ROOT / "_docs"
+CSS_ADDRESS = re.compile(r"""(?:url\(|@import(?!\s*url))\s*["']?([^"')]+)""")
+
+
+def html_as_markdown(cell):
+    """An nbdev processor. Quarto fetches jQuery for any page with an HTML output, but not for HTML within Markdown."""
+    for output in cell.get("outputs", []):
+        data = output.get("data", {})
+        if "text/html" in data:
+            data["text/markdown"] = f"```{{=html}}\n{''.join(data.pop('text/html'))}\n```"
+
+
+def mark_exported(cell):
+    """An nbdev processor that lets the style sheet set the package's source apart from the examples."""
+    if "export" in getattr(cell, "directives_", ()):
+        cell.source = f"#| classes: exported\n{cell.source}"
+
+
+def build():
+    if not shutil.which("quarto"):  # nbdev would try to install it with sudo
+        raise SystemExit("Quarto is not on PATH. Install it from https://quarto.org or from conda-forge.")
+    # nbdev's cache does not notice a changed docstring, and by default it leaves out the benchmarks' _tables/.
+    shutil.rmtree(ROOT / "_proc", ignore_errors=True)
+    command = ["nbdev-docs", "--skip-folder-re", "^[.]"]
+    if subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(ROOT)}).returncode:
+        raise SystemExit("The site did not build.")
+
+
+def locate(address, source, site):
+    """The file that an address within the site leads to."""
+    path = unquote(urlsplit(address).path)
+    target = (site / path[1:] if path.startswith("/") else source.parent / path if path else source).resolve()
+    return target / "index.html" if target.is_dir() else target
+
+
+def resource_faults(addresses, source, site):
+    for address in addresses:
+        parts = urlsplit(address)
+        if parts.netloc:
+            yield f"loads {address} from the network"
+        elif not parts.scheme and not locate(address, source, site).is_file():
+            yield f"loads {address}, which is missing"
+
+
+def link_faults(path, pages, site):
+    for link in pages[path].select("a[href]"):
+        parts, target = urlsplit(link["href"]), locate(link["href"], path, site)
+        if parts.scheme or parts.netloc:
+            continue
+        if not target.is_file() or not target.is_relative_to(site) or target.suffix in (".ipynb", ".qmd"):
+            yield f"links to {link['href']}, which is not in the site"
+        elif parts.fragment and target in pages and not pages[target].find(id=unquote(parts.fragment)):
+            yield f"links to {link['href']}, which has no such section"
+
+
+def page_faults(path, pages, site):
+    page = pages[path]
+    loaded = [tag["src"] for tag in page.select("[src]")] + [tag["href"] for tag in page.select("link[href]")]
+    loaded += [address for style in page.select("style") for address in CSS_ADDRESS.findall(style.text)]
+    yield from resource_faults(loaded, path, site)
+    yield from link_faults(path, pages, site)
+    yield from (f"shows the formula {formula.text} as raw LaTeX" for formula in page.select("span.math"))
+    if path not in {locate(link["href"], path, site) for link in page.select("#quarto-sidebar a[href]")}:
+        yield "is not in the sidebar (nbs/_quarto.yml)"
+
+
+def faults(site):
+    """What is wrong with a built site, one sentence each."""
+    pages = {path: BeautifulSoup(path.read_bytes(), "html.parser") for path in sorted(site.rglob("*.html"))}
+    found = {path: page_faults(path, pages, site) for path in pages}
+    for path in sorted(site.rglob("*.css")):
+        found[path] = resource_faults(CSS_ADDRESS.findall(path.read_text(encoding="utf-8")), path, site)
+    return [f"{path.relative_to(site).as_posix()} {fault}" for path in found for fault in dict.fromkeys(found[path])]
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
+    build()
+    if problems := faults(SITE):
+        raise SystemExit("\n".join(problems))
+    print(f"Open {SITE.relative_to(ROOT) / 'index.html'}")
