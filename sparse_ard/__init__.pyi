@@ -1,2 +1,3 @@
-from .summary import Summary as Summary
+from . import explore as explore
 from . import plot as plot
+from .summary import Summary as Summary
