@@ -1,0 +1,1 @@
+"""Maps of labelled data: ClassNeRV, and scores for any map."""
