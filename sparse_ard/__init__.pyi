@@ -4,3 +4,11 @@ from .summary import Summary as Summary
 from .embedding.affinity import calibrate_perplexity as calibrate_perplexity
 from .embedding.estimator import ClassNeRV as ClassNeRV
 from .embedding.quality import embedding_quality as embedding_quality
+from .regression.estimators import ARD as ARD
+from .regression.estimators import STSBL as STSBL
+from .regression.estimators import SparseARD as SparseARD
+from .regression.path import LassoPath as LassoPath
+from .regression.path import WeightedLasso as WeightedLasso
+from .regression.path import lasso_path as lasso_path
+from .regression.scores import compare as compare
+from .regression.scores import support_error as support_error
