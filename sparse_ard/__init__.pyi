@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import explore as explore
 from . import plot as plot
 from .summary import Summary as Summary

@@ -7,12 +7,15 @@
 """
 
 import argparse
+import base64
+import io
 import os
 import subprocess
 from pathlib import Path
 
 import jupytext
 from jupytext.combine import combine_inputs_with_outputs
+from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS, SCRATCH = ROOT / "nbs", ROOT / ".scratch"
@@ -46,6 +49,17 @@ def write_notebook(script):
     return path
 
 
+def shrink_figures(path):
+    """Store each figure with 256 colours, which looks the same at a third of the size."""
+    notebook = jupytext.read(path)
+    for output in (output for cell in notebook.cells for output in cell.get("outputs", [])):
+        if png := output.get("data", {}).get("image/png"):
+            picture, small = Image.open(io.BytesIO(base64.b64decode(png))), io.BytesIO()
+            picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(small, "png")
+            output.data["image/png"] = base64.b64encode(small.getvalue()).decode()
+    jupytext.write(notebook, path)
+
+
 def save(scripts, execute):
     paths = [write_notebook(script) for script in scripts]
     run("ruff", "check", "--quiet", "--fix-only", "--select", "I", *paths)
@@ -54,6 +68,7 @@ def save(scripts, execute):
     for path in paths:
         if execute:
             run("nbdev-test", "--save", path)
+            shrink_figures(path)
         run("nbdev-clean", "--fname", path)
         open_notebook(path)
     run("ruff", "check", "--quiet", "--output-format", "concise", *paths)
