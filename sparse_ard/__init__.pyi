@@ -13,3 +13,4 @@ from .regression.path import WeightedLasso as WeightedLasso
 from .regression.path import lasso_path as lasso_path
 from .regression.scores import compare as compare
 from .regression.scores import support_error as support_error
+__version__: str

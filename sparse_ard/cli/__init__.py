@@ -1,0 +1,1 @@
+"""The `sparse-ard` command: read a file, call the public interface, report."""

@@ -1,0 +1,111 @@
+"""Trajectories and fields in .npz and .mat files."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.io import savemat
+
+from sparse_ard.cli.arrays import read_arrays
+
+X, T = np.arange(5) * 0.5, np.arange(7) * 0.25
+U = np.sin(X[:, None] - T)
+
+
+@pytest.fixture(params=[".npz", ".mat"])
+def read(request, tmp_path):
+    def read(arrays, **options):
+        path = tmp_path / f"data{request.param}"
+        np.savez(path, **arrays) if request.param == ".npz" else savemat(path, arrays)
+        return read_arrays(path, **options)[0]
+
+    return read
+
+
+FIELDS = {
+    "plain": ({"u": U, "x": X, "t": T}, {}),
+    "time first": ({"u": U.T, "x": X, "t": T}, {}),
+    "columns and other names": ({"usol": U + 1e-9j, "X": X[:, None], "tt": T[None], "nu": 0.1, "u0": U[:, 0]}, {}),
+    "steps": ({"u": U, "dx": 0.5, "dt": 0.25}, {}),
+    "a step, time first": ({"u": U.T, "x": X}, {"step": 0.25}),
+    "named": ({"h": U, "k": -U, "z_m": X, "age": T}, {"time": "age", "space": ["z_m"], "columns": ["h"]}),
+}
+
+
+@pytest.mark.parametrize(("arrays", "options"), FIELDS.values(), ids=FIELDS)
+def test_field(read, arrays, options):
+    measured = read(arrays, **options)
+    assert list(measured.values) == ["u"]
+    assert_array_equal(measured.values["u"], U)
+    assert_allclose(measured.space, [X])
+    assert_allclose(measured.t, T)
+
+
+def test_coupled_fields_in_two_dimensions(read):
+    u = np.random.default_rng(0).normal(size=(5, 5, 7))
+    stored = {"a": u.T, "b": -u.T, "x": X, "y": X + 1, "t": T}
+    measured = read(stored, axes=["t", "y", "x"])
+    assert_array_equal([measured.values["a"], measured.values["b"]], [u, -u])
+    assert_array_equal(measured.space, [X, X + 1])
+
+
+@pytest.mark.parametrize("stored", [{"x": U.T[:, :2]}, {"x": U[:2]}, {"x0": U[0], "x1": U[1]}])
+def test_trajectory(read, stored):
+    measured = read({"t": T, **stored})
+    assert not measured.space
+    assert measured.values[0].to_dict("list") == {"x0": U[0].tolist(), "x1": U[1].tolist()}
+
+
+def test_records_and_structs_of_matlab(tmp_path):
+    states, times = np.empty((2, 2), object)
+    states[:], times[:] = [U[:2], U[2:4, :6]], [T, T[:6] + 9]
+    savemat(tmp_path / "runs.mat", {"runs": {"Y": states, "clock": times}})
+    measured, _ = read_arrays(tmp_path / "runs.mat", time="runs.clock", columns=["angle=runs.Y[1]"])
+    assert [frame["angle"].tolist() for frame in measured.values] == [U[1].tolist(), U[3, :6].tolist()]
+    assert_array_equal(measured.t[1], T[:6] + 9)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"u": U, "x": X}, r"--time.*u \(5 x 7\)"),
+        ({"u": U, "x": X[1:], "t": T}, "does not fit the coordinates"),
+        ({"u": U * (1 + 1j), "x": X, "t": T}, "complex"),
+        ({"t": T}, "No array is left"),
+    ],
+)
+def test_faults_are_named(read, arrays, message):
+    with pytest.raises(ValueError, match=message):
+        read(arrays)
+
+
+class Tripwire:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_nothing_is_unpickled(tmp_path):
+    np.savez(tmp_path / "data.npz", u=U, x=X, t=T, extra=np.array([Tripwire(tmp_path / "ran")]))
+    measured, notes = read_arrays(tmp_path / "data.npz")
+    assert not (tmp_path / "ran").exists()
+    assert_array_equal(measured.values["u"], U)
+    assert "'extra'" in notes[0]
+
+
+@pytest.mark.parametrize("name", ["data.npz", "data.mat"])
+def test_damaged_files(tmp_path, name):
+    (tmp_path / name).write_bytes(b"not arrays" * 30)
+    with pytest.raises(ValueError, match="cannot be read as"):
+        read_arrays(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("burgers", (256, 101)), ("kdv", (512, 201)), ("kuramoto_sivashinsky", (1024, 251))]
+)
+def test_public_fields_need_no_options(public_data, name, shape):
+    measured, _ = read_arrays(public_data / f"{name}.mat")
+    assert measured.values["u"].shape == (len(measured.space[0]), len(measured.t)) == shape

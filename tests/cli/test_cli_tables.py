@@ -1,0 +1,293 @@
+"""A table as people save it gives the same values as a clean one, or a message that names the cause."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sparse_ard.cli.inputs import dynamics_input, map_input, regression_input
+from sparse_ard.cli.table import read_table
+
+VALUES = {"Durée": [0.5, 1.5, 2.5, 4.0], "dose": [1200.25, 980.0, 1500.5, 12000.0], "yield": [3.25, -4.5, 0.001, 7.0]}
+HEAD = "Durée,dose,yield\n"
+BODY = "0.5,1200.25,3.25\n1.5,980,-4.5\n2.5,1500.5,0.001\n4,12000,7\n"
+CLEAN = HEAD + BODY
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+ROWS = [list(VALUES), *map(list, zip(*VALUES.values(), strict=True))]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, *wanted, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, wanted, **options)
+
+    return read
+
+
+def numbers(table):
+    return table.numbers(table.numeric(table.others([], []))).to_dict("list")
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for place, row in enumerate(rows):
+                sheet.write_row(place, 0, row)
+    return path
+
+
+SAME = {
+    "clean": CLEAN,
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Windows code page": GERMAN.encode("cp1252"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "decimal commas": GERMAN,
+    "decimal commas and tabs": GERMAN.replace(";", "\t"),
+    "quoted decimal commas": "".join(f'"{line}"\n' for line in GERMAN.replace(";", '","').splitlines()),
+    "thousands points": GERMAN.replace("1200,", "1.200,").replace("12000", "12.000"),
+    "thousands spaces": GERMAN.replace("12000", "12\u00a0000").replace("1500", "1 500"),
+    "thousands commas": CLEAN.replace("1200.25", '"1,200.25"').replace("12000", '"12,000"'),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": "".join("".join(f"{cell:>12}" for cell in line.split(",")) + "\n" for line in CLEAN.splitlines()),
+    "spaces after commas": CLEAN.replace(",", " , "),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "exponents": CLEAN.replace("0.001", "1E-3").replace("12000", "1.2D+04"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n", 2) + "  \n,,\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "title": "Trial 3, repeated\n\n" + CLEAN,
+    "title over decimal commas": "Trial 3, repeated\n" + GERMAN,
+    "export details": "Exported,2024-01-31\nSamples,4\nOperator,JL\n" + CLEAN,
+    "separator line": "sep=;\n" + GERMAN,
+    "comment as header": "# made by a solver\n# " + CLEAN.replace(",", " "),
+    "comment as header, with commas": "# " + CLEAN,
+    "groups above the names": "Input,,Output\n" + CLEAN,
+    "units": HEAD + "s,mg,kg/ha\n" + BODY,
+    "dashes for units": HEAD + "-,-,-\n" + BODY,
+    "footnote": CLEAN + "\nSource: our log\n",
+    "total": CLEAN + "Total,15680.75,5.751\n",
+    "total in another language": CLEAN + "Summe,15680.75,5.751\n",
+    "mean and spread": CLEAN + "Mean,3920,1.4\nSD,5390,4.9\n",
+    "row names": "," + HEAD + "".join(f"{row},{line}\n" for row, line in enumerate(BODY.splitlines())),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_saved_forms_give_the_same_values(read, content):
+    assert numbers(read(content)) == VALUES
+
+
+@pytest.mark.parametrize(
+    ("form", "note"),
+    [("title", "row 1"), ("units", "row 2"), ("footnote", "row 7"), ("total", "row 6"), ("row names", "first column")],
+)
+def test_whatever_is_passed_over_is_named(read, form, note):
+    table = read(SAME[form])
+    numbers(table)
+    assert note in " ".join(table.notes)
+
+
+REFUSED = {
+    "word": (CLEAN.replace("980", "ca. 980"), "Row 3, column 'dose': 'ca. 980'"),
+    "word in the first row": (CLEAN.replace("1200.25", "high"), "Row 2, column 'dose': 'high'"),
+    "word in the last row": (CLEAN.replace("12000", "high"), "Row 5, column 'dose': 'high'"),
+    "word below a title": ("Trial\n\n" + CLEAN.replace("980", "#DIV/0!"), "Row 5, column 'dose'"),
+    "empty cell": (CLEAN.replace("980", ""), "Row 3, column 'dose' has no value"),
+    "infinity": (CLEAN.replace("980", "1e999"), "Row 3, column 'dose': '1e999' is not a finite"),
+    "power of ten": (CLEAN.replace("980", "10²"), "Row 3, column 'dose': '10²'"),
+    "units in every cell": ("a,b\n1,2 kg\n2,3 kg\n3,5 kg\n", "Row 2, column 'b': '2 kg'"),
+    "stray separator": (CLEAN.replace("980", "9,80"), "Row 3 has '-4.5' in a column with no name"),
+    "stray separator far down": (HEAD + BODY * 2000 + "1,2,3,4,5,6\n", "line 8002"),
+    "short row between spaces": ("a b c\n1 2 3\n4 6\n7 8 9\n1 1 2\n", "Row 3 has 2 values"),
+    "thousands or decimals": ("a;b\n1;980\n2;1.234\n", "Row 3, column 'b': '1.234'.*--decimal"),
+    "quoted thousands or decimals": ('a,b\n1,"1,234"\n2,"2,500"\n', "Row 2, column 'b': '1,234'.*--decimal"),
+    "numbered columns": ("0,1,2\n" + BODY, "--header 1 or --header 0"),
+    "repeated name": ("a,b,a\n" + BODY, "2 columns are named 'a'"),
+    "open quote": (CLEAN + '1,"2,3\n', "cannot be read as a table"),
+    "names only": (HEAD, "no rows of numbers"),
+    "empty": ("", "empty"),
+    "not text": (bytes(range(256)) * 4, "not text"),
+}
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED.values(), ids=REFUSED)
+def test_faults_are_named(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        numbers(read(content))
+
+
+def test_options_settle_what_the_file_cannot(read):
+    assert numbers(read("a;b\n1;980\n2;1.234\n", decimal=","))["b"] == [980, 1234]
+    assert numbers(read("a;b\n1;980\n2;1.234\n", decimal="."))["b"] == [980, 1.234]
+    assert numbers(read("0,1,2\n" + BODY, header=1))["1"] == VALUES["dose"]
+    assert numbers(read("0,1,2\n" + BODY, header=0))["col2"] == [1, *VALUES["dose"]]
+    assert numbers(read("x\n1,5\n2,5\n", separator=";")) == {"x": [1.5, 2.5]}
+    assert read(("время,доза,выход\n" + BODY).encode("cp1251"), encoding="cp1251").names[1] == "доза"
+
+
+def test_three_decimals_throughout_are_decimals(read):
+    assert numbers(read("a;b\n1,234;2,500\n3,100;4,000\n")) == {"a": [1.234, 3.1], "b": [2.5, 4]}
+    assert numbers(read("a\tb\n1.234\t2.500\n3.100\t4.000\n")) == {"a": [1.234, 3.1], "b": [2.5, 4]}
+
+
+def test_wavelengths_as_names(read):
+    spectra = "400,402,404,kind\n0.1,0.2,0.3,oat\n0.4,0.5,0.6,rye\n"
+    assert read(spectra, "Kind").names == ["400", "402", "404", "kind"]
+    assert read("400,402,fat\n" + BODY).names == ["400", "402", "fat"]
+
+
+def test_no_header(read):
+    assert list(numbers(read(BODY.replace(",", "   "))).values()) == list(VALUES.values())
+
+
+def test_one_column(read):
+    assert numbers(read("x\n1.5\n2.5\n-3\n")) == {"x": [1.5, 2.5, -3]}
+
+
+def test_names_are_found_loosely_but_exactly_first(read):
+    table = read("Air Température,x,X\n" + BODY)
+    assert [table.find(name) for name in ("air_temperature", "x", "X")] == [0, 1, 2]
+    with pytest.raises(ValueError, match="no column 'z'. The columns are 'Air Température', 'x', 'X'"):
+        table.find("z")
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(
+    values=st.integers(2, 4).flatmap(
+        lambda n: st.lists(st.lists(st.floats(-1e300, 1e300), min_size=n, max_size=n), min_size=2, max_size=4)
+    ),
+    marks=st.sampled_from([",.", ";,", ";.", "\t.", "\t,", " ."]),
+    title=st.sampled_from(["", "Results\n", "Run 7 of the trial\n\n"]),
+)
+def test_every_bit_of_a_number_survives(tmp_path_factory, values, marks, title):
+    frame, path = pd.DataFrame(values).add_prefix("c"), tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(title + frame.to_csv(index=False, sep=marks[0], decimal=marks[1], float_format="%.17e"))
+    assert numbers(read_table(path)) == frame.to_dict("list")
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(st.text('0123,,.;\t "#\n\n\n-ea', max_size=40))
+def test_any_text_gives_numbers_or_a_message(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(text)
+    try:
+        outcome = np.isfinite(list(numbers(read_table(path)).values())).all()
+    except ValueError as error:
+        outcome = str(error).startswith(("The file", "Row", "No column")) or "columns are named" in str(error)
+    assert outcome
+
+
+def test_workbook_with_a_title_notes_and_typed_text(tmp_path):
+    rows = [["Trial 3"], [], *[["", *row] for row in ROWS]]
+    rows[3][2] = "1.200,25"
+    table = read_table(workbook(tmp_path / "book.XLSX", About=[["Started in", 2024]], Data=rows))
+    assert numbers(table) == VALUES
+    assert table.cells.row_numbers.tolist() == [4, 5, 6, 7]
+    assert "'About'" in table.notes[0]
+
+
+def test_stored_numbers_are_never_ambiguous(tmp_path):
+    path = workbook(tmp_path / "book.xlsx", Data=[["a", "b"], [1.234, "0,5"], [980, "1,5"]])
+    assert numbers(read_table(path)) == {"a": [1.234, 980], "b": [0.5, 1.5]}
+
+
+def test_two_sheets_of_data_need_a_choice(tmp_path):
+    path = workbook(tmp_path / "book.xlsx", Old=[["a"], [1], [2], [3]], New=ROWS)
+    with pytest.raises(ValueError, match="'Old', 'New'.*--sheet"):
+        read_table(path)
+    assert numbers(read_table(path, sheet="new")) == VALUES
+
+
+@pytest.mark.parametrize("index", [None, "Durée", ["Durée", "dose"], pd.Index([7, 3, 5, 1])], ids=str)
+def test_parquet(tmp_path, index):
+    frame = pd.DataFrame(VALUES).astype({"dose": "Float32"})
+    (frame if index is None else frame.set_index(index if isinstance(index, str | list) else [index])).to_parquet(
+        tmp_path / "table.parquet"
+    )
+    assert numbers(read_table(tmp_path / "table.parquet")) == VALUES
+
+
+@pytest.mark.parametrize("name", ["table.xlsx", "table.parquet"])
+def test_damaged_files(tmp_path, name):
+    (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(ValueError, match="cannot be read as"):
+        read_table(tmp_path / name)
+
+
+DAYS = [dt.datetime(2024, 1, 3) + dt.timedelta(days) for days in (0, 1, 3, 13, 30)]
+
+
+def dated(form, days=DAYS):
+    return "when;x\n" + "".join(f"{day:{form}};{place}\n" for place, day in enumerate(days))
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d %b %Y", "%B %d, %Y"]
+)
+def test_dates(read, form):
+    assert_array_equal(read(dated(form)).times(0), [0, 1, 3, 13, 30])
+
+
+def test_stored_dates(tmp_path):
+    pd.DataFrame({"when": DAYS, "x": range(5)}).to_parquet(tmp_path / "days.parquet")
+    workbook(tmp_path / "days.xlsx", Data=[["when", "x"], *([day, 1.5] for day in DAYS)])
+    for path in tmp_path.iterdir():
+        assert_array_equal(read_table(path).times(0, unit="hours"), [0, 24, 72, 312, 720])
+
+
+def test_ambiguous_dates_need_a_format(read):
+    with pytest.raises(ValueError, match="Row 3, column 'when': '04/01/2024'.*--date-format '%d/%m/%Y'"):
+        read(dated("%d/%m/%Y", DAYS[:3])).times(0)
+    with pytest.raises(ValueError, match="Row 2, column 'when': '03/01/24'.*--date-format"):
+        read(dated("%d/%m/%y")).times(0)
+    assert_array_equal(read(dated("%d/%m/%y", DAYS[:3])).times(0, "%d/%m/%y"), [0, 1, 3])
+
+
+def test_bad_date_is_named(read):
+    with pytest.raises(ValueError, match="Row 5, column 'when': '2024-01-36'"):
+        read(dated("%Y-%m-%d").replace("01-16", "01-36")).times(0)
+
+
+def test_clock_times_and_offsets(read):
+    assert_allclose(read("t,x\n09:00:00,1\n09:00:00.5,2\n09:00:02,3\n").times(0), [0, 0.5, 2])
+    assert_allclose(read("t,x\n2024-03-31T01:00+01:00,1\n2024-03-31T03:00+02:00,2\n").times(0), [0, 1])
+
+
+def test_labels_stay_as_typed(read):
+    typed = ["NA", "None", "=1+1", "01", "1", "a<b>"]
+    assert read("x,k\n" + "".join(f"1.5,{label}\n" for label in [*typed, ""])).labels(1).tolist() == [*typed, None]
+    assert read("x,k\n1.5,1\n2.5,NA\n3.5,2\n").labels(1).tolist() == ["1", None, "2"]
+
+
+def test_categories_become_indicators_and_names_are_left_out(read):
+    table = read("plot,soil,water,crop\nA,clay,1,3\nB,sand,2,5\nC,clay,3,6\nD,clay,,9\n")
+    X, y = regression_input(table, "crop", skip_incomplete=True)
+    assert X.to_dict("list") == {"water": [1, 2, 3], "soil=sand": [0, 1, 0]}
+    assert y.tolist() == [3, 5, 6]
+    assert all(words in " ".join(table.notes) for words in ("'plot'", "rows 5", "'clay'"))
+
+
+def test_a_row_counter_is_no_measurement(read):
+    table = read("id,x,k\n" + "".join(f"{row},{row % 3},a\n" for row in range(1, 13)))
+    assert list(map_input(table, "k")[0]) == ["x"]
+    assert list(map_input(table, "k", columns=["id", "x"])[0]) == ["id", "x"]
+
+
+def test_trajectories_keep_their_gaps_and_may_run_backwards(read):
+    measured = dynamics_input(read("Time (s),x,push\n3,1,0\n2,,1\n1,5,0\n"), controls=["push"])
+    assert_array_equal(measured.t, [[1, 2, 3]])
+    assert_array_equal(measured.values[0]["x"], [5, np.nan, 1])
+    assert_array_equal(measured.controls[0]["push"], [0, 1, 0])
+    with pytest.raises(ValueError, match="Row 4, column 't'.*--run"):
+        dynamics_input(read("t,x\n0,1\n1,2\n0,3\n"))
