@@ -19,9 +19,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from sparse_ard.regression.inputs import (
     check_choice,
+    check_new_table,
     check_number,
     check_rows,
-    check_table,
     column_names,
     naming_bad_values,
 )
@@ -125,8 +125,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         "The fitted values for the rows of `X`. They are lazy if `X` is a Dask collection."
-        check_is_fitted(self, "coef_")
-        return check_table(self, X, reset=False) @ self.coef_.T + self.intercept_
+        return check_new_table(self, X) @ self.coef_.T + self.intercept_
 
     def summary(self, level: float = 0.95) -> Summary:
         "A table of the terms that were kept. Any intervals in it have the probability `level`."

@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
 from .base import Regressor
-from .inputs import check_number, check_table
+from .inputs import check_new_table, check_number
 from .moments import dense
 from .posterior import Posterior, aicc, solve_posterior
 from .problem import LEAST_RSS, Problem
@@ -118,7 +118,7 @@ class BayesianRegressor(Regressor):
         mean = super().predict(X)
         if not return_std:
             return mean
-        X = check_table(self, X, reset=False)
+        X = check_new_table(self, X)
         stds = [target.predictive_std(X) for target in self._each_target()]
         return mean, stds[0] if len(stds) == 1 else np.stack(stds, axis=1)
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from .gram import Gram, LazyGram, StoredGram, first_of_twins
-from .moments import Moments, Rows, dense, is_lazy, shifted_block
+from .moments import Moments, Rows, dense, distinct_rows, is_lazy, shifted_block
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/03_problem.ipynb #3ec08f94
@@ -95,13 +95,13 @@ def _assemble(
     crossed: Floats,  # (n_targets, n_features) centred products of targets and columns, unscaled
     mean: Floats,
     inverse: Floats,
-    weights: tuple[float, float],  # Their sum, and the sum of their squares
+    counts: tuple[float, float, int],  # The sum of the weights, that of their squares, and the different rows
     centre: bool,
     rows: Rows | None,
 ) -> list[Problem]:
-    n = crossed.shape[1]
-    n_rows = max(weights[0], weights[0] ** 2 / weights[1])
-    weight_scale = n_rows / weights[0]
+    n, (weight, squared_weight, n_distinct) = crossed.shape[1], counts
+    n_rows = max(weight, weight**2 / squared_weight)
+    weight_scale = n_rows / weight
     varies = inverse > 0
     scale = np.divide(np.sqrt(weight_scale), inverse, out=np.ones(len(inverse)), where=varies)
     candidates = varies[:n] & first_of_twins(gram, n)
@@ -111,7 +111,7 @@ def _assemble(
             moment=moment,
             energy=float(varies[n + target]),
             n_rows=n_rows,
-            dof=n_rows - centre,
+            dof=(min(n_rows, n_distinct) if n_distinct - centre <= candidates.sum() else n_rows) - centre,
             x_mean=mean[:n],
             x_scale=scale[:n],
             y_mean=mean[n + target],
@@ -135,8 +135,8 @@ def problems_from_moments(moments: Moments, n_features: int, centre: bool, rows:
     inverse = _inverse_lengths(moments.mean, scatter.diagonal(), moments.weight, n)
     matrix = np.multiply(scatter[:n, :n], inverse[:n], order="C")
     matrix *= inverse[:n, None]
-    weights = (moments.weight, moments.squared_weight)
-    return _assemble(StoredGram(matrix), scatter[n:, :n], moments.mean, inverse, weights, centre, rows)
+    counts = (moments.weight, moments.squared_weight, len(moments.distinct))
+    return _assemble(StoredGram(matrix), scatter[n:, :n], moments.mean, inverse, counts, centre, rows)
 
 
 def _wide_problems(rows: Rows, centre: bool) -> list[Problem]:
@@ -150,8 +150,9 @@ def _wide_problems(rows: Rows, centre: bool) -> list[Problem]:
         mean, squares = shift + centring / np.sqrt(weight), squares[:-1] - centring**2
     inverse = _inverse_lengths(mean, squares, weight, n)
     gram = LazyGram(block[:, :n], centring[:n], inverse[:n])
-    weights = (weight, weight if rows.weights is None else rows.weights @ rows.weights)
-    return _assemble(gram, crossed - np.outer(centring[n:], centring[:n]), mean, inverse, weights, centre, rows)
+    squared_weight = weight if rows.weights is None else rows.weights @ rows.weights
+    counts = (weight, squared_weight, len(distinct_rows(rows.X, rows.Y, rows.weights)))
+    return _assemble(gram, crossed - np.outer(centring[n:], centring[:n]), mean, inverse, counts, centre, rows)
 
 
 def read_moments(rows: Rows, centre: bool) -> Moments:

@@ -15,6 +15,9 @@ from .problem import ROUNDING, Problem
 from ..runtime import Floats, Ints, kernel
 
 # %% ../../nbs/regression/09_subsets.ipynb #d0cecfc4
+_LEAST = 100 * ROUNDING  # Closer fits count as equal, so that rounding never ranks them
+
+
 @kernel
 def _best_extensions(
     s: Floats,  # (n_models, n_columns)
@@ -30,10 +33,10 @@ def _best_extensions(
     scores, trial = np.empty(width), np.empty(s.shape[1])
     for model in range(len(rss)):
         for j in range(len(trial)):
-            trial[j] = max(rss[model] - q[model, j] ** 2 / s[model, j], ROUNDING) * handicap[model] * column_handicap[j]
+            trial[j] = max(rss[model] - q[model, j] ** 2 / s[model, j], _LEAST) * handicap[model] * column_handicap[j]
         for j in range(len(trial)):
             # A column that the model already spans has nothing left but rounding.
-            if (count == width and trial[j] >= scores[-1]) or s[model, j] <= 1e3 * ROUNDING:
+            if (count == width and trial[j] >= scores[-1]) or s[model, j] <= 10 * _LEAST:
                 continue
             new_key, seen = key[model] + column_key[j], False
             for i in range(count):
@@ -78,7 +81,7 @@ def _extend(
             s[model, i] -= row[i] ** 2
             q[model, i] -= explained * row[i]
         s[model, j] = 0.0
-        rss[model] = max(rss[model] - explained**2, ROUNDING)
+        rss[model] = max(rss[model] - explained**2, _LEAST)
 
 # %% ../../nbs/regression/09_subsets.ipynb #f2107063
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class Subsets:
     "The best models found of one size, best first."
 
     supports: Ints  # (n_models, size) columns, in the order in which they were added
-    rss: Floats  # (n_models,) as a share of the target's sum of squares; not resolved below about 1e-14
+    rss: Floats  # (n_models,) as a share of the target's sum of squares; not resolved below 1e-13
 
 
 def best_subsets(
@@ -98,7 +101,7 @@ def best_subsets(
 ) -> Iterator[Subsets]:
     "The best models of size 1, 2, …, computed as they are asked for, until no column has anything to add."
     columns = np.flatnonzero(problem.candidates) if columns is None else columns
-    gram, max_size = problem.gram.block(columns), min(max_size, len(columns))
+    gram, max_size = problem.gram.block(columns), min(max(max_size, 0), len(columns))
     cost = np.zeros(len(columns)) if extra_cost is None else extra_cost[columns]
     column_handicap = np.exp(cost / max(problem.dof, 1))
     column_key = np.random.default_rng(0).integers(2**48, size=len(columns))

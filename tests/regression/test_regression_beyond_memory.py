@@ -1,0 +1,117 @@
+"""Blocks, memory maps, sparse matrices and Dask give the result of the table in memory."""
+
+import os
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from joblib import parallel_config
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+
+import sparse_ard as sa
+
+MODELS = [sa.SparseARD(), sa.ARD(), sa.STSBL(), sa.WeightedLasso(50)]
+X, y, _ = sa.datasets.gaussian(3000, 20, correlation=0.5)
+X = X + np.logspace(0, 8, 20)
+weights = np.random.default_rng(0).integers(0, 4, 3000)
+
+
+def assert_same_fit(model, expected):
+    assert_array_equal(model.support_, expected.support_)
+    assert_allclose(model.coef_, expected.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+def test_partial_fit(model):
+    streamed = clone(model)
+    for block in np.split(np.arange(3000), [2, 3, 500, 2999]):
+        streamed.partial_fit(X[block], y[block], weights[block])
+    assert_same_fit(streamed, clone(model).fit(X, y, weights))
+
+
+def test_partial_fit_continues_a_fit_and_survives_a_bad_block():
+    model = sa.SparseARD().fit(X[:1000], y[:1000])
+    with pytest.raises(ValueError, match="NaN"):
+        model.partial_fit(X[:5] * np.nan, y[:5])
+    assert_same_fit(model.partial_fit(X[1000:], y[1000:]), sa.SparseARD().fit(X, y))
+
+
+def test_too_many_columns_for_moments_are_refused_before_they_are_allocated():
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="50,000 columns.*at most 20,000"):
+        sa.SparseARD().partial_fit(np.ones((3, 50_000)), np.ones(3))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e8
+
+
+def test_memory_map(tmp_path):
+    np.save(tmp_path / "X.npy", X)
+    assert_same_fit(sa.SparseARD().fit(np.load(tmp_path / "X.npy", mmap_mode="r"), y), sa.SparseARD().fit(X, y))
+
+
+@pytest.mark.parametrize("model", [sa.SparseARD(), sa.WeightedLasso(0.5)], ids=repr)
+@pytest.mark.parametrize("shape", [(2000, 40), (150, 900)])
+def test_sparse_matrix_with_a_dense_column_of_large_mean(model, shape):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=shape) * (rng.random(shape) < 0.1)
+    table[:, 0] = 1e8 + rng.normal(size=shape[0])
+    target = table[:, :3] @ [1.0, 2.0, 3.0] + 0.1 * rng.normal(size=shape[0])
+    row_weights = weights[: shape[0]]
+    expected = clone(model).fit(table, target, row_weights)
+    assert expected.support_[:3].all()
+    assert_same_fit(clone(model).fit(sparse.coo_array(table), target, row_weights), expected)
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+def exit_once(block, marker, block_id=None):
+    """Ends the worker that first reaches the middle of the table."""
+    if block_id[0] == 5 and not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return block
+
+
+@pytest.mark.xdist_group("cluster")
+class TestOnACluster:
+    @pytest.mark.parametrize("model", MODELS, ids=repr)
+    def test_arrays(self, client, model):
+        import dask.array as da
+
+        lazy, expected = da.from_array(X, (700, 8)), clone(model).fit(X, y, weights)
+        fitted = clone(model).fit(lazy, da.from_array(y, 1000), weights)
+        assert_same_fit(fitted, expected)
+        assert_allclose(fitted.predict(lazy).compute(), expected.predict(X), atol=1e-4)
+
+    def test_frames_with_an_empty_partition_and_an_exact_target(self, client):
+        import dask.dataframe as dd
+
+        frame = pd.DataFrame(X[:, :5], columns=list("abcde")).assign(y=2 * X[:, 1] + 1e-8 * y[::-1], row=range(3000))
+        lazy = dd.from_pandas(frame, npartitions=6).query("row >= 600")
+        fitted = sa.SparseARD().fit(lazy[list("abcde")], lazy.y)
+        expected = sa.SparseARD().fit(frame[list("abcde")][600:], frame.y[600:])
+        assert fitted.summary().index.tolist() == ["b"]
+        assert fitted.noise_var_ == pytest.approx(expected.noise_var_, rel=1e-3, abs=0)
+        std = fitted.predict(lazy[list("abcde")], return_std=True)[1]
+        assert_allclose(std.compute(), expected.predict(frame[list("abcde")][600:], return_std=True)[1], rtol=1e-3)
+
+    def test_sweep_through_joblib(self, client):
+        with parallel_config("dask"):
+            assert_same_fit(sa.STSBL(n_jobs=2).fit(X, y), sa.STSBL().fit(X, y))
+
+    def test_a_worker_stops_midway(self, client, tmp_path):
+        import dask.array as da
+
+        lazy = da.from_array(X, (300, -1)).map_blocks(exit_once, tmp_path / "stopped", meta=np.empty((0, 0)))
+        assert_same_fit(sa.SparseARD().fit(lazy, y), sa.SparseARD().fit(X, y))
+        assert (tmp_path / "stopped").exists()
