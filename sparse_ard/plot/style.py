@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'VERMILION', 'GREEN', 'ORANGE', 'GREY', 'INK', 'COLORS', 'MARKERS', 'SEQUENTIAL', 'DIVERGING', 'look', 'tidy',
-           'panels', 'panel', 'literal']
+           'panels', 'panel', 'logarithmic', 'literal', 'shortened']
 
 # %% ../../nbs/plot/01_style.ipynb #ab48780b
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator, SymmetricalLogLocator
 from numpy.typing import NDArray
 
 # %% ../../nbs/plot/01_style.ipynb #e52f3a9a
@@ -56,8 +57,33 @@ def panel(ax: Axes | None, size: tuple[float, float] = (6.4, 3.6), **options: An
     "The given axes, or those of a new figure."
     return panels(ax, size=size, **options)[0, 0]
 
+# %% ../../nbs/plot/01_style.ipynb #9714a319
+def logarithmic(ax: Axes, which: Literal["x", "y"], values: Any) -> None:
+    "Give one axis a logarithmic scale to suit `values`, with a place for zero if it is among them."
+    values = np.asarray(values, dtype=float)
+    positive = values[np.isfinite(values) & (values > 0)]
+    least, most = (positive.min(), positive.max()) if positive.size else (1.0, 1.0)
+    axis, set_scale = (ax.xaxis, ax.set_xscale) if which == "x" else (ax.yaxis, ax.set_yscale)
+    if np.any(values == 0):
+        start = 10 ** np.floor(np.log10(least))
+        set_scale("symlog", linthresh=start, linscale=0.5)
+        locator = SymmetricalLogLocator(linthresh=start, base=10)
+        locator.set_params(numticks=8)
+        axis.set_major_locator(locator)
+    else:
+        set_scale("log")
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 200 * least else (1,), numticks=7))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter("{x:g}")
+
 # %% ../../nbs/plot/01_style.ipynb #bbfa58a0
 def literal(text: object) -> str:
     "A label, title or legend entry that shows `text` as typed."
     escaped = str(text).replace("$", r"\$")
     return "\N{ZERO WIDTH SPACE}" + escaped if escaped.startswith("_") else escaped
+
+# %% ../../nbs/plot/01_style.ipynb #75ab5b13
+def shortened(name: object, most: int = 24) -> str:
+    "`literal`, with the middle left out of a name so long that it would squeeze the plot."
+    text = str(name)
+    return literal(text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}")
