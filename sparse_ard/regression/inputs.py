@@ -62,9 +62,16 @@ def _lazy_array(data: Any) -> Any:
     return data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
 
 
+def _is_plain(data: Any, *ndims: int) -> bool:
+    "Whether `data` needs none of scikit-learn's conversions, which take as long as a small fit."
+    return type(data) is np.ndarray and data.dtype == float and data.ndim in ndims and data.size > 0
+
+
 def _validated(estimator: Any, X: Any, reset: bool) -> Any:
     names = getattr(X, "columns", None)
-    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+    X = validate_data(
+        estimator, X, reset=reset, skip_check_array=_is_plain(X, 2), accept_sparse="csr", ensure_all_finite=False
+    )
     if reset:  # scikit-learn remembers only names that are all strings, and wavelengths or years are not
         estimator._names = None if names is None else list(names)
     return X
@@ -98,7 +105,7 @@ def check_rows(estimator: BaseEstimator, X: Any, y: Any, sample_weight: Any, res
     X = check_table(estimator, X, reset)
     if is_lazy(X):
         y = _lazy_array(y)
-    else:
+    elif not _is_plain(y, 1, 2):
         y = check_array(y, ensure_2d=False, dtype=(np.float64, np.float32), ensure_all_finite=False, input_name="y")
     if y.shape[:1] != X.shape[:1]:
         raise ValueError(f"X has {X.shape[0]} rows but y has shape {y.shape}. Give one target value for each row.")

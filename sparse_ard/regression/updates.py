@@ -157,13 +157,16 @@ def _best_swap(table: Table, n_active: int) -> tuple[int, int]:
     return leaving, entering
 
 # %% ../../nbs/regression/06_updates.ipynb #00ec2149
+_OVERSHOOT = 1.5
+
+
 @kernel
 def take_steps(table: Table, n_active: int, rules: Rules, tol: float, max_steps: int, least_misfit: float) -> bool:
     "Improve one term at a time. True if every stretch ends within `tol` of its best, False if a limit came first."
     n = len(table.ridge)
     row, urgency, wanted = np.empty(n), np.empty(n), np.empty(n)
     entering = -1
-    for _ in range(max_steps):
+    for step in range(max_steps):
         j = _best_step(table, n_active, rules, urgency, wanted)
         if entering >= 0:
             j, entering = entering, -1
@@ -172,6 +175,9 @@ def take_steps(table: Table, n_active: int, rules: Rules, tol: float, max_steps:
             if j < 0:
                 return True
             wanted[j] = 0.0
+        elif step > 2 * n and urgency[j] < 0.01 and wanted[j] > 0 and table.ridge[j] > 0:
+            further = _OVERSHOOT / wanted[j] - (_OVERSHOOT - 1) / table.ridge[j]
+            wanted[j] = 1 / further if further > 0 else wanted[j]
         if wanted[j] != table.ridge[j]:
             n_active = _set_ridge(table, n_active, j, wanted[j], row)
         if table.target[-1] < least_misfit:
