@@ -97,7 +97,7 @@ def split(text: str, separator: str | None = None) -> Cells:
     with reading_as("a table (name what is between its cells with --separator)"):
         if separator is None:
             dialect = clevercsv.Detector().detect("".join(top), delimiters=list(",;\t| "))
-            separator = (dialect and dialect.delimiter) or " "
+            separator = (dialect and dialect.delimiter) or "\t"  # A single column has no separator
         top = [line.expandtabs() for line in top] if separator == " " else top
         width = max(map(len, csv.reader(top, delimiter=separator, skipinitialspace=True)))
         frame = pd.read_csv(

@@ -42,7 +42,10 @@ def _survey(top: Cells, marks: _Marks) -> tuple[Mask, Mask, int]:
     typical = counts >= np.median(counts[counts > 0])
     used, numeric = top.filled[typical].mean(axis=0) >= 0.5, marks.figure[typical].any(axis=0)
     numeric &= marks.figure[typical].sum(axis=0) >= marks.word[typical].sum(axis=0)
-    is_data = (counts > 0) & ~marks.word[:, numeric].any(axis=1) & (2 * top.filled[:, used].sum(axis=1) > used.sum())
+    is_data = ~marks.word[:, numeric].any(axis=1) & top.filled[:, used].all(axis=1) & (counts > 0)
+    # A line such as "Samples,40" can pass for data, but not as a comment, nor with a gap and then names below it.
+    is_data[:-1] &= is_data[1:] | (np.diff(top.row_numbers) == 1)
+    is_data &= ~top.take(columns=[0]).match("# .*")[:, 0]
     return used, numeric, int(is_data.argmax() if is_data.any() else typical.argmax())
 
 # %% ../../nbs/cli/04_layout.ipynb #e7fcd4d2
@@ -59,17 +62,20 @@ def _names_in(row: NDArray[np.object_], n_used: int) -> list[str]:
     return [re.sub(r"^# (?!of\b)", "", names[0]), *names[1:]]
 
 # %% ../../nbs/cli/04_layout.ipynb #e8c83422
-def _find_header(top: Cells, marks: _Marks, used: Mask, start: int, wanted: Sequence[str]) -> int | None:
-    keys, scores = set(map(loosely, wanted)), {}
-    for row, shown in enumerate(top.take(slice(start + 1)).shown()):
+def _find_header(top: Cells, marks: _Marks, used: Mask, numeric: Mask, start: int, wanted: Sequence[str]) -> int | None:
+    keys, scores, has_word = set(map(loosely, wanted)), {}, marks.word[:, numeric].any(axis=1)
+    for row in sorted({*range(start + 1), *np.flatnonzero(has_word)[:20]}):
+        if row > start and any(n_wanted for n_wanted, _ in scores.values()):
+            break
+        shown = top.take([row]).shown()[0]
         names = np.array(_names_in(shown, used.sum()), dtype=object)
         must_fit = top.separator == " " or shown[0].startswith("# ")
         if 2 * (names[used] != "").sum() < used.sum() or (must_fit and (names != "").sum() != used.sum()):
             continue
         n_wanted = len(keys & set(map(loosely, names)))
-        if n_wanted or row < start:
+        if n_wanted or (row < start and has_word[row]):
             scores[row] = n_wanted, len(set(shown[marks.word[row]]) - {"#", "%"})
-    best = [row for row, score in scores.items() if score == max(scores.values()) and any(score)]
+    best = [row for row, score in scores.items() if score == max(scores.values())]
     while len(best) > 1 and top.row_numbers[best[-1]] - top.row_numbers[best[-2]] == 1:
         best.pop()
     return best[-1] if best else None
@@ -116,7 +122,7 @@ def find_table(
     top = cells.take(rows[:_TOP_ROWS])
     marks = _Marks.of(top)
     used, numeric, start = _survey(top, marks)
-    named = _find_header(top, marks, used, start, wanted) if header is None else _chosen_header(top, header)
+    named = _find_header(top, marks, used, numeric, start, wanted) if header is None else _chosen_header(top, header)
     if named is None and header is None:
         _refuse_numbered_header(top, start)
     is_units = np.append(top.filled[:, numeric].any(axis=1) & ~marks.figure[:, numeric].any(axis=1), False)

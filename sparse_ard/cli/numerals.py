@@ -16,7 +16,7 @@ from .cells import Cells
 from ..runtime import Floats, Mask, in_threads
 
 # %% ../../nbs/cli/02_numerals.ipynb #5394e91e
-MISSING = r"(?i:|n/?a|[-+]?nan|nat|null|none|<na>|#n/a|[-–—?.])"
+MISSING = r"(?:|NA|na|(?i:#?n/a|[-+]?nan|nat|null|none|<na>|[-–—?.]))"  # Na is sodium
 _PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _SPACES = " \u00a0\u2009\u202f'’"
 _BLOCK = 2**16  # Cells

@@ -147,6 +147,11 @@ def test_wavelengths_as_names(read):
     assert read("400,402,fat\n" + BODY).names == ["400", "402", "fat"]
 
 
+@pytest.mark.parametrize(("details", "wanted"), [("Samples,2\n\n", []), ("Samples,2\nRun,7\n", ["mass"])])
+def test_details_that_look_like_data(read, details, wanted):
+    assert numbers(read(details + "name,mass\noak,1.5\nash,2.5\n", *wanted)) == {"mass": [1.5, 2.5]}
+
+
 def test_no_header(read):
     assert list(numbers(read(BODY.replace(",", "   "))).values()) == list(VALUES.values())
 
