@@ -14,3 +14,5 @@ from .regression.path import lasso_path as lasso_path
 from .regression.scores import compare as compare
 from .regression.scores import support_error as support_error
 __version__: str
+from .dynamics.differences import finite_diff as finite_diff
+from .dynamics.equations import Equations as Equations
