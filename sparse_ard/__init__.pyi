@@ -16,3 +16,5 @@ from .regression.scores import support_error as support_error
 __version__: str
 from .dynamics.differences import finite_diff as finite_diff
 from .dynamics.equations import Equations as Equations
+from .dynamics.discover import discover_ode as discover_ode
+from .dynamics.discover import discover_pde as discover_pde
