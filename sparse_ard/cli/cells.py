@@ -116,7 +116,7 @@ def split(text: str, separator: str | None = None) -> Cells:
 # %% ../../nbs/cli/01_cells.ipynb #0ff19de8
 def _sheet_cells(sheet: CalamineSheet) -> Cells:
     values = np.array(sheet.to_python(skip_empty_area=False) or [[""]], dtype=object, order="F")
-    is_number = np.isin(np.frompyfunc(type, 1, 1)(values), [int, float])
+    is_number = np.isin(np.frompyfunc(type, 1, 1)(values), np.array([int, float]))
     text = [str(value) for value in np.where(is_number, "", values).ravel("F")]
     return _cells([pa.array(text, pa.large_string())], np.where(is_number, values, np.nan).astype(float, order="F"))
 

@@ -63,7 +63,8 @@ def _names_in(row: NDArray[np.object_], n_used: int) -> list[str]:
 
 # %% ../../nbs/cli/04_layout.ipynb #e8c83422
 def _find_header(top: Cells, marks: _Marks, used: Mask, numeric: Mask, start: int, wanted: Sequence[str]) -> int | None:
-    keys, scores, has_word = set(map(loosely, wanted)), {}, marks.word[:, numeric].any(axis=1)
+    keys, has_word = set(map(loosely, wanted)), marks.word[:, numeric].max(axis=1, initial=False)
+    scores: dict[int, tuple[int, int]] = {}
     for row in sorted({*range(start + 1), *np.flatnonzero(has_word)[:20]}):
         if row > start and any(n_wanted for n_wanted, _ in scores.values()):
             break

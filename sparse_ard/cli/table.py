@@ -19,7 +19,7 @@ from .cells import Cells, listed, read_cells
 from .dates import SECONDS_IN, date_formats, elapsed_seconds, natural_unit
 from .layout import find_table, loosely, skipped
 from .numerals import MISSING, read_numbers, two_way
-from ..runtime import Floats
+from ..runtime import Floats, Ints
 
 # %% ../../nbs/cli/05_table.ipynb #9140f80c
 def find_name(name: str, names: Sequence[str], kind: str = "column") -> int:
@@ -195,6 +195,7 @@ def read_table(
     notes = [] if notes is None else notes
     cells, file_notes = read_cells(path, encoding, separator, sheet)
     notes += file_notes
+    rows: Ints
     if cells.row_numbers[0] == 0:  # The file's format keeps the names apart
         typed, rows = cells.take([0]).shown()[0].tolist(), np.arange(1, len(cells.row_numbers))
     else:
