@@ -44,6 +44,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     intercept_: Any
     converged_: Any
     _moments: Moments | None
+    _one_solve = False
 
     def _check_options(self) -> None:
         check_choice("fit_intercept", self.fit_intercept, (True, False))
@@ -68,7 +69,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self._check_options()
         rows = check_rows(self, X, y, sample_weight)
         with naming_bad_values(self, rows):
-            problems, self._moments = read_problems(rows, self.fit_intercept)
+            problems, self._moments = read_problems(rows, self.fit_intercept, self._one_solve)
         return self._store(problems)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -79,7 +80,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         moments = read_moments(rows, self.fit_intercept)
         if not first:
             if self._moments is None:
-                raise ValueError("fit kept no moments of its wide table. Call partial_fit for the first block too.")
+                raise ValueError("fit kept no moments of so many columns. Call partial_fit for the first block too.")
             if len(moments.mean) != len(self._moments.mean):
                 raise ValueError(f"y has {rows.Y.shape[1]} targets, which is not as many as in the earlier blocks.")
             moments = self._moments + moments

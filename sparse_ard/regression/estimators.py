@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .ard import SOLVERS, Maximiser
+from .ard import SOLVERS, plain_ard
 from .bayesian import BayesianRegressor
 from .inclusion import inclusion_probabilities
 from .inputs import check_choice, check_number, column_names
@@ -37,7 +37,7 @@ class SparseARD(BayesianRegressor):
     fit_intercept : bool, default=True
     max_iter : int, default=1000
         The most passes of the solver.
-    tol : float, default=1e-6
+    tol : float, default=1e-7
         The relative accuracy of the variances.
     warm_start : bool, default=False
         Start from the previous fit.
@@ -73,7 +73,7 @@ class SparseARD(BayesianRegressor):
         noise_var: float | None = None,
         fit_intercept: bool = True,
         max_iter: int = 1000,
-        tol: float = 1e-6,
+        tol: float = 1e-7,
         warm_start: bool = False,
         n_jobs: int | None = None,
         progress: Progress = "auto",
@@ -138,7 +138,7 @@ class ARD(BayesianRegressor):
         *,
         fit_intercept: bool = True,
         max_iter: int = 1000,
-        tol: float = 1e-6,
+        tol: float = 1e-7,
         warm_start: bool = False,
         n_jobs: int | None = None,
         progress: Progress = "auto",
@@ -155,8 +155,7 @@ class ARD(BayesianRegressor):
         check_choice("solver", self.solver, SOLVERS)
 
     def _solve(self, problem: Problem) -> dict[str, Any]:
-        maximiser = Maximiser(problem, self._objective(problem), self.solver).guarded()
-        plain = maximiser.plain(self._warm_posterior(problem))
+        maximiser, plain = plain_ard(problem, self._objective(problem), self.solver, self._warm_posterior(problem))
         fit_with = partial(maximiser.variant, plain, penalty_cap=self.penalty_cap)
         ranges = {"inflation": lambda: INFLATIONS, "penalty": lambda: penalties_to_try(plain.posterior)}
         fit, result = self._select(fit_with, ranges)
@@ -200,7 +199,7 @@ class STSBL(BayesianRegressor):
         *,
         fit_intercept: bool = True,
         max_iter: int = 1000,
-        tol: float = 1e-6,
+        tol: float = 1e-7,
         warm_start: bool = False,
         n_jobs: int | None = None,
         progress: Progress = "auto",
@@ -215,7 +214,6 @@ class STSBL(BayesianRegressor):
         check_number("threshold", self.threshold, 0, also=("aicc",))
 
     def _solve(self, problem: Problem) -> dict[str, Any]:
-        maximiser = Maximiser(problem, self._objective(problem)).guarded()
-        plain = maximiser.plain(self._warm_posterior(problem))
+        maximiser, plain = plain_ard(problem, self._objective(problem), start=self._warm_posterior(problem))
         ranges = {"threshold": lambda: thresholds_to_try(plain.posterior, self.rule)}
         return self._select(partial(prune, maximiser, plain, self.rule), ranges)[1]

@@ -160,7 +160,7 @@ def solve_lasso(
     weights = np.where(allowed, weights, 1e100)
     coefs, gaps = np.zeros((len(penalties), len(moment))), np.zeros(len(penalties))
     coef = np.zeros(len(moment)) if start is None else start
-    pull = moment - problem.gram.times(np.flatnonzero(coef), coef[None, coef != 0])[0]
+    pull = moment - problem.gram.times(np.flatnonzero(coef), coef[None, coef != 0])[0] if coef.any() else moment
     chosen, done, n_iter = coef != 0, 0, 0
     while done < len(penalties):
         n_extra = min(len(moment) if len(moment) <= 256 else 64 + np.count_nonzero(coef) // 2, len(moment))

@@ -57,6 +57,8 @@ class WeightedLasso(Regressor):
     converged_ : bool
     """
 
+    _one_solve = True
+
     def __init__(
         self,
         penalty: Any = 1.0,

@@ -8,6 +8,7 @@ __all__ = ['ROUNDING', 'LEAST_RSS', 'MAX_STORED_COLUMNS', 'Problem', 'UnusableCo
 
 # %% ../../nbs/regression/03_problem.ipynb #4d983829
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,13 @@ class Problem:
     moment: Floats  # (n_features,) each column's product with the target
     energy: float  # The target's squared length: 1, or 0 if it is constant
     n_rows: float
-    dof: float
+    n_distinct: int  # Different rows, counted no further than it matters
+    centred: bool
     x_mean: Floats  # (n_features,)
     x_scale: Floats  # (n_features,) lengths in the user's units, and 1 for a constant column
     y_mean: float
     y_scale: float
     varies: Mask  # (n_features,) not constant
-    candidates: Mask  # (n_features,) may enter a model: not constant, and not the twin of an earlier column
     rows: Rows | None = field(repr=False)  # None once the rows have streamed past
     target: int  # Which column of `rows.Y`
     weight_scale: float  # What the weights were multiplied by to add up to `n_rows`
@@ -45,6 +46,16 @@ class Problem:
     def from_rows(X: Any, y: Floats, sample_weight: Floats | None = None, fit_intercept: bool = True) -> "Problem":
         "The problem for a table (n_rows, n_features) and one target (n_rows,)."
         return read_problems(Rows(X, y[:, None], sample_weight), fit_intercept)[0][0]
+
+    @cached_property
+    def candidates(self) -> Mask:
+        "The columns that may enter a Bayesian model: not constant, and not the twin of an earlier one."
+        return self.varies & first_of_twins(self.gram, len(self.moment))
+
+    @cached_property
+    def dof(self) -> float:
+        could_interpolate = self.n_distinct - self.centred <= self.candidates.sum()
+        return (min(self.n_rows, self.n_distinct) if could_interpolate else self.n_rows) - self.centred
 
     @property
     def coef_scale(self) -> Floats:
@@ -104,20 +115,19 @@ def _assemble(
     weight_scale = n_rows / weight
     varies = inverse > 0
     scale = np.divide(np.sqrt(weight_scale), inverse, out=np.ones(len(inverse)), where=varies)
-    candidates = varies[:n] & first_of_twins(gram, n)
     return [
         Problem(
             gram=gram,
             moment=moment,
             energy=float(varies[n + target]),
             n_rows=n_rows,
-            dof=(min(n_rows, n_distinct) if n_distinct - centre <= candidates.sum() else n_rows) - centre,
+            n_distinct=n_distinct,
+            centred=centre,
             x_mean=mean[:n],
             x_scale=scale[:n],
             y_mean=mean[n + target],
             y_scale=scale[n + target],
             varies=varies[:n],
-            candidates=candidates,
             rows=rows,
             target=target,
             weight_scale=weight_scale,
@@ -165,11 +175,16 @@ def read_moments(rows: Rows, centre: bool) -> Moments:
     return rows.moments(centre)
 
 
-def read_problems(rows: Rows, centre: bool) -> tuple[list[Problem], Moments | None]:
-    "One problem for each target, and the moments if the table is tall enough to have been reduced to them."
+def read_problems(
+    rows: Rows,
+    centre: bool,
+    one_solve: bool = False,  # So little of the Gram matrix will be used that even a tall table is better kept
+) -> tuple[list[Problem], Moments | None]:
+    "One problem for each target, and the moments if the table was reduced to them."
     n_rows, n_features = rows.X.shape
     room = 2000 if sparse.issparse(rows.X) else MAX_STORED_COLUMNS
-    if not is_lazy(rows.X) and n_features > max(500, min(n_rows / 2, room)):
+    cheap_to_copy = one_solve and n_rows * n_features < 2**26
+    if not is_lazy(rows.X) and n_features > (200 if cheap_to_copy else max(500, min(n_rows / 2, room))):
         return _wide_problems(rows, centre), None
     moments = read_moments(rows, centre)
     return problems_from_moments(moments, n_features, centre, rows), moments

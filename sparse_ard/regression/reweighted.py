@@ -48,9 +48,11 @@ def first_noise_var(problem: Problem) -> float:
     "A deliberately high first estimate of the noise variance, from a Lasso."
     enough = min(len(problem.moment) / 2, problem.dof / 2, 50)
     weights, coef = np.where(problem.candidates, 1.0, np.inf), np.zeros(len(problem.moment))
-    for penalty in np.abs(problem.moment).max() * 0.95 ** np.arange(1, 501):
-        coef = solve_lasso(problem, weights, np.array([penalty]), coef).coefs[0]
-        if np.count_nonzero(coef) > enough:
+    for penalties in np.abs(problem.moment).max() * 0.95 ** np.arange(1, 501).reshape(-1, 20):
+        coefs = solve_lasso(problem, weights, penalties, coef).coefs
+        full = np.count_nonzero(coefs, axis=1) > enough
+        coef = coefs[full.argmax() if full.any() else -1]
+        if full.any():
             break
     chosen = np.flatnonzero(coef)
     refit = solve_posterior(problem, chosen, np.full(len(chosen), LEAST_RSS))

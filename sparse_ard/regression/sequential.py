@@ -27,7 +27,7 @@ class Objective:
     penalty_cap: Floats | None = None  # (n_features,)
     bars: Floats | None = None  # The z² needed to be the first, second, … term, if not 1
     least_noise_var: float = 0.0  # Give up if the estimate falls below this
-    tol: float = 1e-6
+    tol: float = 1e-7
     max_iter: int = 1000
 
     @property
@@ -68,7 +68,7 @@ class Pass(NamedTuple):
 
     @staticmethod
     def of(posterior: Posterior, noise_var: float) -> "Pass":
-        return Pass(len(posterior.active), noise_var * posterior.problem.y_scale**2, posterior.evidence_cost)
+        return Pass(len(posterior.active), float(noise_var * posterior.problem.y_scale**2), posterior.evidence_cost)
 
 # %% ../../nbs/regression/07_sequential.ipynb #6485dd43
 def promise_of(posterior: Posterior, objective: Objective) -> Floats:
