@@ -265,9 +265,12 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
         return embedding(self, color, ax)
 
+    def _repr_html_inner(self) -> str:
+        # scikit-learn's hook for notebooks: a fitted map shows its scores, not its parameters.
+        return self.summary()._repr_html_() if hasattr(self, "_map") else super()._repr_html_inner()
+
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        bundle = super()._repr_mimebundle_(**options)
-        return bundle | {"text/html": self.summary()._repr_html_()} if hasattr(self, "_map") else bundle
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_map")

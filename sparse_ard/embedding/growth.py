@@ -12,12 +12,11 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial import cKDTree
-from sklearn.utils import gen_batches
 
 from .affinity import calibrate
 from .layout import Embedding, Settings, Stage, descend, exact_layout, exact_work
 from .neighbors import NeighborSearch
-from .points import Points
+from .points import Points, runs
 from .stress import Pairs, Stress
 from ..runtime import Floats, Ints, Mask, in_threads
 
@@ -36,7 +35,7 @@ def _tiles(tree: cKDTree) -> Iterator[Ints]:
         if node.lesser is not None:
             nodes += [node.lesser, node.greater]
         else:  # Points that coincide share a leaf, however many they are
-            yield from (node.indices[run] for run in gen_batches(node.children, tree.leafsize))
+            yield from (node.indices[run] for run in runs(node.children, tree.leafsize))
 
 
 def nearby_pairs(
@@ -72,7 +71,7 @@ def nearby_pairs(
 # %% ../../nbs/embedding/08_growth.ipynb #2a1a1b5d
 def _data_neighbors(points: Points, k: int, settings: Settings) -> tuple[Ints, Floats]:
     search = NeighborSearch(points, k)
-    found = in_threads(lambda rows: search(points[rows]), gen_batches(len(points), 512), settings.n_threads)
+    found = in_threads(lambda rows: search(points[rows]), runs(len(points), 512), settings.n_threads)
     lists, squared = (np.vstack(parts) for parts in zip(*found, strict=True))
     squared[lists == np.arange(len(lists))[:, None]] = np.inf
     return lists, squared

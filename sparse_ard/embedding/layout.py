@@ -94,7 +94,7 @@ OPTIMIZERS: dict[str, Callable[[int], dict[str, float]]] = {  # The options that
 
 
 def descend(stress: Stress, start: Floats, max_iter: int, settings: Settings) -> tuple[Floats, int]:
-    "Lower the stress from `start`. Returns the positions and the number of iterations; reports `max_iter` as work."
+    "Lower the stress from `start`. Returns the positions and the number of iterations."
     scales, unreported = stress.scales_out[:, None], max_iter
 
     def objective(moves: Floats) -> tuple[float, Floats]:
@@ -113,14 +113,33 @@ def descend(stress: Stress, start: Floats, max_iter: int, settings: Settings) ->
 def schedule(n_points: int, settings: Settings) -> list[tuple[float, int]]:
     "The perplexity of each scale, and the iterations that it may take."
     n_scales = math.ceil(math.log2(n_points / settings.perplexity)) if settings.multiscale else 1
-    effort = min(max(600 / n_points, 1) ** 2, 8)
+    effort = min(max(500 / n_points, 1), 3)
     coarse = [(n_points / 2**halvings, round(20 * effort)) for halvings in range(1, n_scales)]
     return [*coarse, (settings.perplexity, round((60 if settings.multiscale else 200) * effort))]
 
+# %% ../../nbs/embedding/06_layout.ipynb #7c6f9909
+_SHAKE_ITERATIONS = 30
 
+
+def _n_shakes(n_points: int, settings: Settings) -> int:
+    return min(600_000 // n_points**2, 12) if settings.multiscale else 0
+
+
+def _shake(stress: Stress, positions: Floats, settings: Settings) -> tuple[Floats, int]:
+    least, iterations = stress(positions)[0].mean(), 0
+    for _ in range(_n_shakes(len(positions), settings)):
+        shaken = positions + 1.5 * stress.scales_out[:, None] * settings.rng.standard_normal(positions.shape)
+        trial, steps = descend(stress, shaken, _SHAKE_ITERATIONS, settings)
+        value, iterations = stress(trial)[0].mean(), iterations + steps
+        if value < least - 1e-5:  # Not for a gain at the level of rounding
+            positions, least = trial, value
+    return positions, iterations
+
+# %% ../../nbs/embedding/06_layout.ipynb #172b83b2
 def exact_work(n_points: int, settings: Settings) -> int:
     "The total that `exact_layout` reports: one unit for a point in an iteration."
-    return n_points * sum(max_iter for _, max_iter in schedule(n_points, settings))
+    shaking = _n_shakes(n_points, settings) * _SHAKE_ITERATIONS
+    return n_points * (sum(max_iter for _, max_iter in schedule(n_points, settings)) + shaking)
 
 
 def exact_layout(
@@ -143,6 +162,9 @@ def exact_layout(
             positions = positions * np.median(on_map / scales)
         stress = Stress(all_pairs(squared), scales, on_map, labels, settings.costs, settings.n_threads)
         positions, iterations = descend(stress, positions, max_iter, settings)
+        if perplexity == settings.perplexity:
+            positions, more = _shake(stress, positions, settings)
+            iterations += more
         stresses = stress(positions)[0]
         history.append(Stage(len(points), perplexity, stresses.mean(), iterations, time.perf_counter() - began))
     return Embedding(positions, stress.scales_in, stresses, tuple(history))

@@ -13,26 +13,28 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
-from sklearn.utils import gen_batches
 
 from .affinity import calibrate
 from .growth import list_widths
 from .labels import UNLABELLED
 from .neighbors import NeighborSearch
-from .points import Points
+from .points import Points, runs
 from .stress import Pairs, Stress, precision_for
 from ..runtime import Floats, Ints, in_threads
 
 # %% ../../nbs/embedding/09_placement.ipynb #86dd3b1d
 def _settle(
     stress: Callable[[Floats], tuple[Floats, Floats]],  # Of each point, and its gradient
-    positions: Floats,  # (n_new, n_components)
+    start: Floats,  # (n_new, n_components)
     scales: Floats,  # (n_new,)
+    reach: Floats,  # (n_new,) How far each may go
 ) -> Floats:
-    values, slopes = stress(positions)
+    positions, (values, slopes) = start.copy(), stress(start)
     steps = scales**2  # The inverse of a spring's stiffness
     for _ in range(12):
-        trial = positions - steps[:, None] * slopes
+        moves = positions - steps[:, None] * slopes - start
+        lengths = np.linalg.norm(moves, axis=1).clip(1e-100)
+        trial = start + moves * np.minimum(reach / lengths, 1)[:, None]
         trial_values, trial_slopes = stress(trial)
         better = trial_values < values
         positions[better], values[better], slopes[better] = trial[better], trial_values[better], trial_slopes[better]
@@ -69,7 +71,7 @@ class FittedMap:
             advance(len(positions))
             return positions
 
-        return np.vstack(in_threads(place_some, gen_batches(len(new), 256), n_jobs))
+        return np.vstack(in_threads(place_some, runs(len(new), 256), n_jobs))
 
     def _place(self, new: Points, in_data: NeighborSearch, on_map: cKDTree, real: type) -> Floats:
         lists, squared = in_data(new)
@@ -78,14 +80,15 @@ class FittedMap:
         spread = np.linalg.norm(hosts[:, :, None] - hosts[:, None], axis=-1).sum(axis=-1)
         start = hosts[np.arange(len(new)), spread.argmin(axis=1)]
 
-        around = on_map.query(start, min(3 * in_data.k, len(self.points)))[1]
+        gaps, around = on_map.query(start, min(2 * in_data.k, len(self.points)))
         repeated = (around[:, :, None] == lists[:, None]).any(axis=-1)
         around_squared = np.where(repeated, np.inf, new.squared_to_listed(self.points, around))
         lists, squared = np.hstack([lists, around]), np.hstack([squared, around_squared], dtype=np.float32)
 
         scales = calibrate(squared, self.perplexity).scales
         scales_out = scales if self.scales_out is None else self.scales_out[nearest]
-        positions = _settle(self._stress_of(lists, squared, scales, scales_out, real), start, scales_out)
+        stress = self._stress_of(lists, squared, scales, scales_out, real)
+        positions = _settle(stress, start, scales_out, reach=gaps[:, :11].max(axis=1))
         return np.where(is_known[:, None], self.positions[nearest], positions)
 
     def _stress_of(

@@ -114,7 +114,7 @@ def all_pairs(squared: Floats) -> Pairs:
 
 # %% ../../nbs/embedding/05_stress.ipynb #66a1673f
 @kernel
-def _fetch(listed: Ints, first: int, positions: Floats, labels: Ints, others: Floats, their_labels: Ints) -> None:
+def _fetch(listed: Ints, first: Any, positions: Floats, labels: Ints, others: Floats, their_labels: Ints) -> None:
     for slot in range(len(listed)):
         their_labels[first + slot] = labels[listed[slot]]
     for axis in range(len(others)):
@@ -124,7 +124,7 @@ def _fetch(listed: Ints, first: int, positions: Floats, labels: Ints, others: Fl
 
 
 @kernel
-def _hand_back(listed: Ints, first: int, their_slopes: Floats, gradient: Floats) -> None:
+def _hand_back(listed: Ints, first: Any, their_slopes: Floats, gradient: Floats) -> None:
     for axis in range(len(their_slopes)):
         theirs = their_slopes[axis, first:]
         for slot in range(len(listed)):
@@ -139,8 +139,9 @@ def _tiles_stress(
     "Fill in the stresses of the points of some tiles, and return the gradient of their sum."
     n_components, n_shared, width = positions.shape[1], pairs.shared.shape[1], pairs.squared.shape[1]
     gradient, their_labels = np.zeros(positions.shape, positions.dtype), np.empty(width, labels.dtype)
-    memory = np.zeros((4 + 2 * n_components, width), positions.dtype)
-    on_map, work, others, their_slopes = memory[0], memory[1:4], memory[4 : 4 + n_components], memory[-n_components:]
+    on_map, work = np.empty(width, positions.dtype), np.empty((3, width), positions.dtype)
+    others = np.empty((n_components, width), positions.dtype)
+    their_slopes = np.zeros((n_components, width), positions.dtype)
     for tile in tiles:
         _fetch(pairs.shared[tile], np.int64(0), positions, labels, others, their_labels)
         for row in range(pairs.bounds[tile], pairs.bounds[tile + 1]):
@@ -175,7 +176,12 @@ class Stress:
         real = real or precision_for(positions, self.scales_out)
         sharpness = 0.5 / np.column_stack([self.scales_in, self.scales_out]) ** 2
         stresses = np.zeros(len(positions))
-        arrays = np.ascontiguousarray(positions, real), sharpness.astype(real), self.labels, self.costs.astype(real)
+        arrays: Any = (
+            np.ascontiguousarray(positions, real),
+            sharpness.astype(real),
+            self.labels,
+            self.costs.astype(real),
+        )
         n_parts = min(self.n_threads, 1 + self.pairs.squared.size // 2**19)  # Less would not repay starting a thread
         parts = np.array_split(np.arange(len(self.pairs.shared)), n_parts)
         gradients = in_threads(lambda tiles: _tiles_stress(self.pairs, tiles, *arrays, stresses), parts, n_parts)

@@ -1,0 +1,255 @@
+"""ClassNeRV as users call it: its options, awkward data and bad input."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import sparse_ard as sa
+
+DIGITS, CLASSES = load_digits(return_X_y=True)
+X, y = DIGITS[:150], CLASSES[:150]
+# Each method, with enough points for the neighbour lists to be used.
+both_methods = pytest.mark.parametrize(("method", "n"), [("exact", 200), ("neighbors", 1400)])
+
+
+def score(data, positions, **options):
+    quality = sa.embedding_quality(data, positions, max_samples=400, **options)
+    return (quality.trustworthiness + quality.continuity) / 2
+
+
+@pytest.mark.filterwarnings("ignore:perplexity")
+@parametrize_with_checks([sa.ClassNeRV(multiscale=False), sa.ClassNeRV(multiscale=False, metric="precomputed")])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@both_methods
+def test_units_and_origin_do_not_matter(method, n):
+    model, data = sa.ClassNeRV(method=method), DIGITS[:n]
+    expected, scales = score(data, model.fit_transform(data, CLASSES[:n])), model.scales_
+    for factor, shift in (1e-8, 0), (1e8, 0), (1, 1e8), (1e200, 0):
+        assert score(data, model.fit_transform(data * factor + shift, CLASSES[:n])) > expected - 0.005
+        assert_allclose(np.median(model.scales_ / scales), factor, rtol=0.01)
+
+
+@both_methods
+@pytest.mark.parametrize("kind", ["copies", "grid", "equidistant", "constant"])
+def test_ties_give_a_finite_map(method, n, kind):
+    data = {
+        "copies": np.vstack([DIGITS[: n // 2], np.tile(DIGITS[0], (n // 2, 1))]),
+        "grid": np.mgrid[: n // 20, :20].reshape(2, -1).T * 0.1,
+        "equidistant": sparse.eye_array(n),
+        "constant": np.ones((n, 3)),
+    }[kind]
+    model = sa.ClassNeRV(method=method, perplexity=3 if kind == "grid" else 32).fit(data, CLASSES[:n])
+    assert np.isfinite([*model.embedding_.ravel(), *model.scales_, model.stress_]).all()
+    if kind == "copies":
+        assert score(data[: n // 2], model.embedding_[: n // 2]) > 0.9
+    if kind == "grid":
+        assert score(data, model.embedding_) > 0.99
+
+
+@both_methods
+@pytest.mark.parametrize("distance", [1e4, 1e9])
+def test_an_outlier_leaves_the_rest_of_the_map_alone(method, n, distance):
+    data, model = DIGITS[:n].copy(), sa.ClassNeRV(method=method)
+    expected = score(data[1:], model.fit_transform(data, CLASSES[:n])[1:])
+    data[0, 0] = distance
+    assert score(data[1:], model.fit_transform(data, CLASSES[:n])[1:]) > expected - 0.01
+
+
+@both_methods
+def test_clusters_far_apart_each_keep_their_shape(method, n):
+    data = np.random.default_rng(0).normal(size=(n, 2))
+    data[::2] += 1e6
+    positions = sa.ClassNeRV(method=method).fit_transform(data)
+    assert min(score(data[half::2], positions[half::2]) for half in (0, 1)) > 0.995
+
+
+def test_flat_data_keep_their_distances_and_units():
+    data = np.random.default_rng(0).normal(size=(100, 2)) * 300
+    model = sa.ClassNeRV().fit(data[:80], y[:80])
+    assert_allclose(pdist(model.embedding_), pdist(data[:80]), atol=0.1)
+    assert np.median(np.abs(cdist(model.transform(data[80:]), model.embedding_) - cdist(data[80:], data[:80]))) < 1
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.floats(-1e300, 1e300)))
+@pytest.mark.filterwarnings("ignore:perplexity")
+def test_finite_input_gives_a_finite_map_or_a_clear_error(data):
+    model, complaint = sa.ClassNeRV(perplexity=3, multiscale=False), None
+    try:
+        model.fit(data, np.arange(len(data)) % 2)
+    except ValueError as error:
+        complaint = str(error)
+    if complaint:
+        assert "1 sample" in complaint or "outliers" in complaint
+    else:
+        assert np.isfinite([*model.embedding_.ravel(), model.stress_, *model.quality().values()]).all()
+
+
+def test_perplexity_is_lowered_to_fit():
+    with pytest.warns(UserWarning, match="perplexity=32 is too large for 20 points"):
+        assert sa.ClassNeRV().fit(X[:20], y[:20]).perplexity_ < 19
+
+
+def test_labels_of_any_kind_give_the_same_map():
+    names = np.array(list("jihgfedcba"))[y]
+    expected = sa.ClassNeRV().fit_transform(X, y)
+    mixed = [name if name < "e" else ord(name) for name in names.tolist()]
+    for labels in list(y), y[:, None], y - 1, names, pd.Categorical(names), pd.Series(names), mixed:
+        assert_array_equal(sa.ClassNeRV().fit_transform(X, labels), expected)
+
+
+def test_missing_labels_of_any_kind_give_the_same_map():
+    floats = np.where(np.arange(150) % 3, y, np.nan)
+    texts = [[gap if np.isnan(label) else str(label) for label in floats] for gap in (None, np.nan, pd.NA)]
+    expected = sa.ClassNeRV().fit(X, floats)
+    assert (expected.class_index_ == -1).sum() == 50
+    for labels in *texts, pd.array(floats, "Int64"), pd.Series(floats, dtype="category"):
+        assert_array_equal(sa.ClassNeRV().fit_transform(X, labels), expected.embedding_)
+
+
+def test_no_labels_is_nerv_at_the_mean_tradeoff():
+    expected = sa.ClassNeRV().fit_transform(X)
+    assert_array_equal(sa.ClassNeRV().fit_transform(X, [None] * 150), expected)
+    assert_array_equal(sa.ClassNeRV(tradeoff_intra=0.5, tradeoff_inter=0.5).fit_transform(X, y), expected)
+    assert_array_equal(sa.ClassNeRV(tradeoff_intra=0.5).fit(X, ["one"] * 150).classes_, ["one"])
+
+
+def test_labels_help_the_classes():
+    with_labels, without = (sa.ClassNeRV().fit_transform(DIGITS[:500], labels) for labels in (CLASSES[:500], None))
+    helped, plain = (sa.embedding_quality(DIGITS[:500], each, CLASSES[:500]) for each in (with_labels, without))
+    assert helped.between_class_trustworthiness > plain.between_class_trustworthiness
+    assert helped.within_class_continuity > plain.within_class_continuity
+
+
+@both_methods
+def test_precomputed_distances(method, n):
+    distances = cdist(DIGITS[:n], DIGITS[:n], "cityblock")
+    distances.flags.writeable = False
+    model = sa.ClassNeRV(metric="precomputed", method=method)
+    positions = model.fit_transform(distances, CLASSES[:n])
+    assert score(distances, positions, metric="precomputed") > 0.95
+    direct = sa.ClassNeRV(metric="cityblock", method=method).fit(DIGITS[:n], CLASSES[:n])
+    assert_allclose(direct.stress_, model.stress_, rtol=0.1)
+    placed = model.transform(cdist(DIGITS[n : n + 50], DIGITS[:n], "cityblock"))
+    assert KNeighborsClassifier().fit(positions, CLASSES[:n]).score(placed, CLASSES[n : n + 50]) > 0.8
+
+
+def test_distances_that_no_space_has_give_a_finite_map():
+    distances = np.triu(np.random.default_rng(0).exponential(size=(60, 60)) ** 3, 1)
+    assert np.isfinite(sa.ClassNeRV(metric="precomputed").fit_transform(distances + distances.T)).all()
+
+
+@both_methods
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "chebyshev"])
+def test_sparse_input_is_as_good_as_dense(method, n, metric):
+    empty_columns = 100 if metric == "chebyshev" else 20_000
+    wide = sparse.hstack([DIGITS[: n + 20], sparse.csr_array((n + 20, empty_columns))], "csr")
+    model = sa.ClassNeRV(metric=metric, method=method)
+    expected = score(DIGITS[:n], model.fit_transform(DIGITS[:n], CLASSES[:n]))
+    assert score(DIGITS[:n], model.fit_transform(wide[:n], CLASSES[:n])) > expected - 0.02
+    assert np.isfinite(model.transform(wide[n:])).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"optimizer": name} for name in ("CG", "TNC", "BFGS", "SLSQP", "trust-constr")),
+        {"init": "random"},
+        {"init": np.random.default_rng(0).normal(size=(40, 2))},
+        {"multiscale": False},
+        {"n_components": 70},
+        {"metric": lambda a, b: np.abs(a - b).sum()},
+        {"metric": "jaccard"},
+        {"metric": "nan_euclidean"},
+        {"scale_out": 1e-3},
+        {"weight_intra": 1e-12, "weight_inter": 1e-12},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_options_give_a_good_map(options):
+    positions = sa.ClassNeRV(perplexity=8, **options).fit_transform(X[:40], y[:40])
+    assert score(X[:40], positions, n_neighbors=5) > 0.88
+
+
+@pytest.mark.parametrize(
+    ("options", "data", "message"),
+    [
+        ({"tradeoff_intra": 1.5}, X, "tradeoff_intra"),
+        ({"tradeoff_inter": np.nan}, X, "tradeoff_inter"),
+        ({"weight_inter": -1}, X, "weight_inter"),
+        ({"weight_intra": 0, "weight_inter": 0}, X, "weight_intra"),
+        ({"perplexity": 1}, X, "perplexity"),
+        ({"perplexity": "32"}, X, "perplexity"),
+        ({"n_components": 0}, X, "n_components"),
+        ({"method": "fast"}, X, "method"),
+        ({"optimizer": "adam"}, X, "optimizer"),
+        ({"metric": "nearness"}, X, "metric"),
+        ({"init": "spectral"}, X, "init"),
+        ({"init": np.zeros((150, 3))}, X, "init"),
+        ({"scale_out": np.ones(149)}, X, "scale_out"),
+        ({"scale_out": 0}, X, "scale_out"),
+        ({"progress": "yes"}, X, "progress"),
+        ({}, X[:149], "y must hold one label for each"),
+        ({}, np.where(X == 3, np.nan, X), "NaN"),
+        ({}, np.vstack([X[1:], np.full(64, 1e30)]), "outliers"),
+        ({"metric": "correlation"}, np.vstack([X[1:], np.ones(64)]), "undefined"),
+        ({"metric": "precomputed"}, X, "square"),
+        ({"metric": "precomputed"}, np.triu(cdist(X, X)), "symmetric"),
+        ({"metric": "precomputed"}, X @ X.T, "diagonal"),
+        ({"metric": "precomputed"}, -cdist(X, X), "Negative"),
+        ({"metric": "precomputed"}, sparse.csr_array(cdist(X, X)), "dense"),
+    ],
+)
+def test_bad_input_is_named(options, data, message):
+    with pytest.raises(ValueError, match=message):
+        sa.ClassNeRV(**options).fit(data, y)
+
+
+def test_history_follows_the_schedule():
+    history = sa.ClassNeRV().fit(DIGITS[:200]).history_
+    assert history.perplexity.tolist() == [100, 50, 32]
+    assert (history[["stress", "iterations", "seconds"]] > 0).all(axis=None)
+
+
+def test_neighbour_lists_are_as_good_as_all_pairs():
+    exact, listed = (sa.ClassNeRV(method=method).fit(DIGITS, CLASSES) for method in ("exact", "neighbors"))
+    assert listed.history_.points.nunique() > 1
+    assert score(DIGITS, listed.embedding_) > score(DIGITS, exact.embedding_) - 0.005
+
+
+@pytest.mark.parametrize(("n", "metric"), [(300, "euclidean"), (3200, "euclidean"), (3200, "cosine")])
+def test_new_points_are_placed_independently_and_well(n, metric):
+    data, labels = make_blobs(n + 300, 150, centers=6, random_state=0)
+    model = sa.ClassNeRV(metric=metric).fit(data[:n], labels[:n])
+    placed = model.transform(data[n:])
+    assert_allclose(model.transform(data[-20:]), placed[-20:], atol=1e-6)
+    assert_allclose(model.transform(data[-1:]), placed[-1:], atol=1e-6)
+    assert_array_equal(model.transform(data[:50]), model.embedding_[:50])
+    assert KNeighborsClassifier().fit(model.embedding_, labels[:n]).score(placed, labels[n:]) == 1
+
+
+def test_the_model_does_not_share_memory_with_its_input():
+    data = X.copy()
+    model = sa.ClassNeRV().fit(data, y)
+    expected = model.transform(DIGITS[-5:])
+    data[:] = 0
+    assert_array_equal(model.transform(DIGITS[-5:]), expected)
+
+
+def test_frames_keep_their_index():
+    frame = pd.DataFrame(X, index=range(1000, 1150)).add_prefix("pixel")
+    positions = sa.ClassNeRV().set_output(transform="pandas").fit_transform(frame, y)
+    assert positions.columns.tolist() == ["classnerv0", "classnerv1"]
+    assert positions.index.equals(frame.index)

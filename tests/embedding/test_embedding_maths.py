@@ -1,0 +1,159 @@
+"""Calibration, stress and classical scaling against the published program and against their definitions."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.optimize import approx_fprime
+from scipy.spatial.distance import cdist, pdist
+from scipy.special import entr, kl_div, softmax
+from sklearn.datasets import load_digits, load_wine
+from sklearn.decomposition import PCA
+from sklearn.metrics import pairwise_distances
+from sklearn.preprocessing import scale
+
+import sparse_ard as sa
+from sparse_ard.embedding.affinity import calibrate, trace_calibration
+from sparse_ard.embedding.growth import nearby_pairs
+from sparse_ard.embedding.layout import classical_mds
+from sparse_ard.embedding.neighbors import nearest_columns
+from sparse_ard.embedding.points import as_points
+from sparse_ard.embedding.stress import Stress, all_pairs, pair_costs
+
+seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
+GRID = np.mgrid[:9, :9].reshape(2, -1).T * 0.1
+
+
+def memberships(distances, scales):
+    exponents = -0.5 * (distances / np.reshape(scales, (-1, 1))) ** 2
+    np.fill_diagonal(exponents, -np.inf)
+    return softmax(exponents, axis=1)
+
+
+def perplexities(distances, scales):
+    return np.exp(entr(memberships(distances, scales)).sum(axis=1))
+
+
+def test_scales_agree_with_the_published_program(reference):
+    assert_allclose(sa.calibrate_perplexity(reference["points"], 8).scales, reference["scales"], rtol=1e-7)
+    assert_allclose(sa.ClassNeRV(perplexity=8).fit(reference["points"]).scales_, reference["scales"], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("real", "tolerance"), [(np.float64, 1e-6), (np.float32, 1e-4)])
+def test_stress_and_gradient_agree_with_the_published_program(reference, real, tolerance):
+    points = as_points(reference["points"])
+    scales, labels = reference["scales"] / points.unit, reference["labels"].astype(np.int32)
+    stress = Stress(all_pairs(points.squared_matrix()), scales, scales, labels, pair_costs(0.8, 0.3))
+    stresses, gradient = stress(reference["positions"] / points.unit, real)
+    assert_allclose(stresses.mean(), reference["stress"], rtol=tolerance)
+    assert_allclose(gradient / points.unit / len(points), reference["stress_gradient"], atol=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_final_stress_is_within_a_percent_of_the_published(seed):
+    digits, wine = load_digits(), load_wine()
+    model = sa.ClassNeRV(random_state=seed)
+    assert model.fit(digits.data[:200], digits.target[:200]).stress_ < 1.01 * 0.2667
+    assert model.fit(scale(wine.data), wine.target).stress_ < 1.01 * 0.3737
+
+
+@pytest.mark.parametrize("scale_out", [None, 7.0, np.linspace(5, 9, 60)])
+def test_reported_stress_is_that_of_the_definition(scale_out):
+    rng = np.random.default_rng(0)
+    X, y = 10 * rng.normal(size=(60, 5)), rng.choice([0, 1, 2, np.nan], 60)
+    options = {"tradeoff_intra": 0.9, "tradeoff_inter": 0.2, "weight_intra": 3.0, "weight_inter": 0.5}
+    model = sa.ClassNeRV(3, 10, scale_out=scale_out, **options).fit(X, y)
+    p = memberships(cdist(X, X), model.scales_)
+    q = memberships(cdist(model.embedding_, model.embedding_), model.scales_ if scale_out is None else scale_out)
+    kinds = [np.isnan(y + y[:, None]), y == y[:, None]]
+    tradeoff, weight = np.select(kinds, [0.55, 0.9], 0.2), np.select(kinds, [1.75, 3.0], 0.5)
+    expected = (weight * (tradeoff * kl_div(p, q) + (1 - tradeoff) * kl_div(q, p))).sum(axis=1)
+    assert_allclose(model.point_stress_, expected, rtol=1e-4)
+    assert_allclose([model.stress_, model.history_.stress.iloc[-1]], expected.mean(), rtol=1e-5)
+
+
+def random_problem(n_components, n_shared):
+    rng = np.random.default_rng(0)
+    points, positions = as_points(rng.normal(size=(150, 4))), rng.normal(size=(150, n_components))
+    squared = points.squared_matrix()
+    lists = nearest_columns(squared.astype(float), 12)
+    listed = np.take_along_axis(squared, lists, axis=1)
+    pairs = nearby_pairs(points, positions, lists, listed, n_shared) if n_shared else all_pairs(squared)
+    scales, labels = calibrate(squared, 6.0).scales, rng.integers(-1, 3, 150, dtype=np.int32)
+    return Stress(pairs, scales, scales * rng.uniform(1, 2, 150), labels, pair_costs(0.8, 0.1, 2, 1)), positions
+
+
+@pytest.mark.parametrize("n_shared", [None, 40])
+@pytest.mark.parametrize("n_components", [1, 2, 3])
+def test_gradient_agrees_with_finite_differences(n_components, n_shared):
+    stress, positions = random_problem(n_components, n_shared)
+    expected = approx_fprime(positions.ravel(), lambda x: stress(x.reshape(positions.shape), float)[0].sum(), 1e-7)
+    assert_allclose(stress(positions, float)[1].ravel(), expected, atol=1e-3)
+
+
+def test_lists_that_hold_every_pair_give_the_exact_stress():
+    (listed, positions), (exact, _) = random_problem(2, 150), random_problem(2, None)
+    for ours, expected in zip(listed(positions, float), exact(positions, float), strict=True):
+        assert_allclose(ours, expected, atol=1e-5)
+
+
+@seeded
+@given(st.integers(0, 10**6), st.integers(4, 60), st.floats(0.001, 0.999), st.integers(-150, 150), st.booleans())
+def test_calibration_reaches_its_target_or_the_ties(seed, n, share, exponent, rounded):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_cauchy((n, 2))
+    X, target = X.round() if rounded else X, 1 + share * (n - 2)
+    distances = cdist(X, X)
+    others = distances + np.diag(np.full(n, np.inf))
+    n_tied = (others == others.min(axis=1, keepdims=True)).sum(axis=1)
+    found = sa.calibrate_perplexity(X * 2.0**exponent, target)
+    assert_allclose(found.perplexities, np.maximum(target, n_tied), rtol=1e-5)
+    assert_allclose(perplexities(distances, found.scales / 2.0**exponent), found.perplexities, rtol=1e-5)
+
+
+@seeded
+@given(st.permutations(range(30)), st.permutations(range(4)))
+def test_scales_do_not_depend_on_order(rows, columns):
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    assert_allclose(sa.calibrate_perplexity(X[rows][:, columns], 5).scales, sa.calibrate_perplexity(X, 5).scales[rows])
+
+
+@pytest.mark.parametrize("target", [1.1, 98.99])
+def test_extreme_perplexities_are_calibrated(target):
+    X = np.random.default_rng(0).normal(size=(100, 5))
+    assert_allclose(perplexities(cdist(X, X), sa.calibrate_perplexity(X, target).scales), target, rtol=1e-8)
+    assert_allclose(perplexities(cdist(X, X), sa.ClassNeRV(perplexity=target).fit(X).scales_), target, rtol=1e-4)
+
+
+def test_rounding_does_not_break_the_ties_of_a_grid():
+    found = sa.calibrate_perplexity(GRID + 1 / 3, 3)
+    assert_allclose(found.perplexities[40], 4, rtol=1e-6)
+    assert found.scales.min() > 0.01
+
+
+@pytest.mark.parametrize("to_input", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "correlation", "seuclidean", "mahalanobis"])
+def test_metrics_are_those_of_scikit_learn(metric, to_input):
+    X = np.random.default_rng(0).normal(size=(600, 6)) * np.arange(1, 7)
+    scales = sa.calibrate_perplexity(to_input(X), 10, metric).scales
+    assert_allclose(perplexities(pairwise_distances(X, metric=metric), scales), 10, rtol=1e-6)
+
+
+def test_the_trace_is_the_calibration():
+    X = np.random.default_rng(0).normal(size=(50, 3)) * 1e3
+    search = trace_calibration(as_points(X), 7, 12)
+    assert_allclose(search.scales[-1], sa.calibrate_perplexity(X, 12).scales[7])
+    assert_allclose(search.memberships(), memberships(cdist(X, X), search.scales[-1])[7])
+    low, high = search.perplexity_at(search.bracket)
+    assert low < 12 < high
+
+
+def test_classical_scaling():
+    rng = np.random.RandomState(0)
+    triangle = as_points([[0, 3, 4], [3, 0, 5], [4, 5, 0]], "precomputed")
+    assert_allclose(pdist(classical_mds(triangle, 2, rng)) * triangle.unit, [3, 4, 5], rtol=1e-6)
+    X = load_digits().data[:300]
+    for points in as_points(X), as_points(cdist(X, X), "precomputed"):
+        assert_allclose(pdist(classical_mds(points, 2, rng)) * points.unit, pdist(PCA(2).fit_transform(X)), atol=1e-2)

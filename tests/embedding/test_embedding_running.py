@@ -1,0 +1,100 @@
+"""Threads, processes, progress, interruption and limits."""
+
+import pickle
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.datasets import make_blobs
+from sklearn.exceptions import NotFittedError
+from threadpoolctl import threadpool_info
+
+import sparse_ard as sa
+
+X, y = make_blobs(3100, 10, random_state=0)  # Enough for the index to be used
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and resource limits")
+
+
+def run(code):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+
+
+def test_fits_repeat_in_threads_and_after_pickling():
+    model = sa.ClassNeRV(n_jobs=2).fit(X, y)
+    before = threadpool_info()
+    with ThreadPoolExecutor(2) as pool:
+        for positions in pool.map(lambda _: sa.ClassNeRV(n_jobs=2).fit_transform(X, y), range(2)):
+            assert_array_equal(positions, model.embedding_)
+    assert threadpool_info() == before
+    placed = model.transform(X[:30] + 0.1)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).transform(X[:30] + 0.1), placed)
+
+
+@linux_only
+def test_a_forked_child_can_fit_after_its_parent_has():
+    run("""
+import os
+os.environ["OMP_NUM_THREADS"] = "2"
+import multiprocessing, sys
+import numpy as np, sparse_ard as sa
+X = np.random.default_rng(0).normal(size=(3100, 30))
+def fit(n):
+    return sa.ClassNeRV(n_jobs=2).fit_transform(X[:n])
+fit(100)
+assert not {"faiss", "matplotlib"} & set(sys.modules)
+expected = fit(3100)
+assert sys.modules["faiss"].omp_get_max_threads() == 2
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert np.array_equal(pool.apply_async(fit, [3100]).get(60), expected)
+""")
+
+
+@linux_only
+def test_fits_past_a_limit_are_refused_under_a_cap_on_memory_and_time():
+    run("""
+import resource
+import numpy as np, pytest, sparse_ard as sa
+sa.ClassNeRV
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30,) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+for n, options, message in [
+    (25_001, {"method": "exact"}, "at most 25,000. Use method='neighbors'"),
+    (24_000, {"method": "exact"}, "method='neighbors'"),
+    (10**6, {"perplexity": 1000}, "Lower the perplexity"),
+    (2001, {"optimizer": "BFGS"}, "L-BFGS-B"),
+]:
+    with pytest.raises(ValueError, match=message):
+        sa.ClassNeRV(**options).fit(np.arange(n)[:, None])
+""")
+
+
+@pytest.mark.parametrize("n", [200, 3100])
+def test_progress_rises_to_one_and_is_silent_unless_asked(n, capsys):
+    shares = []
+    sa.ClassNeRV().fit(X[:n], y[:n], callback=shares.append)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_bar_on_request(capsys):
+    sa.ClassNeRV(progress=True).fit(X[:100])
+    assert "ClassNeRV" in capsys.readouterr().err
+
+
+def test_ctrl_c_stops_a_fit_and_leaves_it_unfitted():
+    def interrupt(share):
+        if share > 0.1:
+            signal.raise_signal(signal.SIGINT)
+
+    model, previous = sa.ClassNeRV(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y, callback=interrupt)
+    signal.signal(signal.SIGINT, previous)
+    with pytest.raises(NotFittedError):
+        model.transform(X)
