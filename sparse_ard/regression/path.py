@@ -132,6 +132,7 @@ def lasso_path(
     n_penalties: int = 100,
     eps: float = 1e-2,  # The last penalty over the first
     *,
+    penalties: Any = None,  # Your own values, in place of `n_penalties` and `eps`; they are sorted to fall
     solver: str = "cd",  # Or "fista"
     tol: float = 1e-9,  # The duality gap at which to stop, as a share of the target's sum of squares
     max_iter: int = 1000,
@@ -150,7 +151,11 @@ def lasso_path(
     prices = (
         check_amounts("weights", 1 if weights is None else weights, rows.X.shape[1], "column") * problem.price_scale
     )
-    penalties = _highest_penalty(problem, prices) * np.geomspace(1, eps, int(n_penalties))
+    if penalties is None:
+        penalties = _highest_penalty(problem, prices) * np.geomspace(1, eps, int(n_penalties))
+    penalties = -np.sort(-np.array(penalties, dtype=float).ravel())
+    if not (len(penalties) and np.isfinite(penalties).all() and penalties[-1] > 0):
+        raise ValueError("penalties must hold at least one value, and all must be finite and above zero.")
     coefs, gaps, _ = solve_lasso(problem, prices, penalties, None, solver, tol, int(max_iter))
     if gaps.max() > tol:
         warnings.warn(f"lasso_path did not converge in max_iter={max_iter}. Raise it, or tol.", ConvergenceWarning, 2)

@@ -115,6 +115,13 @@ def test_lasso_path_matches_scikit_learn(shape, solver):
     assert path.coefs[1].any()
 
 
+def test_lasso_path_on_given_penalties():
+    X, y, _ = sa.datasets.gaussian()
+    path = sa.lasso_path(X, y, penalties=[1, 30, 30, 5])
+    assert_array_equal(path.penalties, [30, 30, 5, 1])
+    assert_allclose(path.coefs[2], sa.WeightedLasso(5, fit_intercept=False).fit(X, y).coef_, atol=1e-7)
+
+
 def test_lasso_path_with_free_and_barred_columns():
     X, y, coef = sa.datasets.gaussian(correlation=0.5)
     weights = np.ones(50)
