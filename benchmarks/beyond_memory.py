@@ -64,7 +64,7 @@ def table_other_sources():
             mapped = np.load(Path(folder) / "X.npy", mmap_mode="r")
             peer = {"LassoCV": partial(LassoCV().fit, mapped, y)}
             yield race("memory map", name, partial(sa.SparseARD().fit, mapped, y), peer, budget=0.5, warm_up=False)
-    for shape in (5_000, 500), (50_000, 10_000):
+    for shape in (5_000, 500), (20_000, 3_000):
         X = sparse.random_array(shape, density=10 / shape[1], format="csr", rng=rng)
         y = X[:, :50] @ np.sign(COEF) + 0.05 * rng.normal(size=shape[0])
         ours, peer = partial(sa.SparseARD().fit, X, y), {"LassoCV": partial(LassoCV().fit, X, y)}

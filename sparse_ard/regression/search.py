@@ -66,11 +66,14 @@ def _best_subset(best: Posterior, objective: Objective, charge: Floats) -> Ints:
     return np.sort(support)
 
 # %% ../../nbs/regression/10_search.ipynb #0a433fd8
+_MAX_DENSE = 2000  # The work grows as the cube of the number of terms
+
+
 def _dense_start(best: Posterior, objective: Objective) -> Posterior | None:
     "A model with many terms, if the residual of `best` looks like more than noise."
     problem, columns = best.problem, np.flatnonzero(objective.allowed)
     n_left, spare = len(columns) - len(best.active), problem.dof - len(columns)
-    if not n_left:
+    if not n_left or min(len(columns), problem.dof) > _MAX_DENSE:
         return None
     if spare > len(columns) / 2:
         moment = problem.moment[columns]
@@ -79,7 +82,9 @@ def _dense_start(best: Posterior, objective: Objective) -> Posterior | None:
         hidden = (best.rss - rss) / n_left > rss / spare * (1 + 3 * np.sqrt(2 / n_left + 2 / spare))
         return _from_least_squares(problem, columns) if hidden else None
     plain = replace(objective, bars=None, tol=0.3, least_noise_var=1e-4 * best.noise_var)
-    hidden = promise_of(best, plain).clip(0).sum() / n_left > 1 + 3 * np.sqrt(2 / n_left)
+    # Correlated columns rise and fall together, so their average wanders further.
+    kin = max(np.sum(best.rows**2) / max(len(best.active), 1) - len(columns) / max(problem.dof, 1), 1)
+    hidden = promise_of(best, plain).clip(0).sum() / n_left > 1 + 3 * np.sqrt(2 * kin / n_left)
     return maximise_sequentially(best, plain).posterior if hidden else None
 
 # %% ../../nbs/regression/10_search.ipynb #279af976

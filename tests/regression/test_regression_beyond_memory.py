@@ -66,6 +66,19 @@ def test_sparse_matrix_with_a_dense_column_of_large_mean(model, shape):
     assert_same_fit(clone(model).fit(sparse.coo_array(table), target, row_weights), expected)
 
 
+def test_a_large_sparse_matrix_is_never_made_dense():
+    rng = np.random.default_rng(0)
+    table = sparse.random(30_000, 8_000, density=1e-3, format="csr", random_state=rng)
+    target = table[:, :4] @ np.ones(4) + 0.05 * rng.normal(size=30_000)
+    sa.SparseARD().fit(X, y)
+    tracemalloc.start()
+    model = sa.SparseARD().fit(table, target)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.flatnonzero(model.support_).tolist() == [0, 1, 2, 3]
+    assert peak < 1e8
+
+
 @pytest.fixture(scope="module")
 def client():
     distributed = pytest.importorskip("distributed")

@@ -107,7 +107,14 @@ def test_forms_of_the_same_numbers(fit):
     expected = fit(counts.astype(float), y).coef_
     frozen = counts.astype(float)
     frozen.flags.writeable = False
-    forms = [counts, counts.astype(np.float32), np.asfortranarray(counts), frozen, counts.tolist(), pd.DataFrame(counts)]
+    forms = [
+        counts,
+        counts.astype(np.float32),
+        np.asfortranarray(counts),
+        frozen,
+        counts.tolist(),
+        pd.DataFrame(counts),
+    ]
     for form in [*forms, sparse.csc_matrix(counts)]:
         assert_allclose(fit(form, y[:, None]).coef_, expected, atol=1e-7)
 
@@ -139,7 +146,9 @@ def test_lasso_on_a_vandermonde_matrix_is_optimal_or_warns(solver, penalty):
         warnings.simplefilter("always", ConvergenceWarning)
         coef = sa.WeightedLasso(penalty, solver, fit_intercept=False).fit(table, target).coef_
     pull = table.T @ (target - table @ coef)
-    optimal = np.allclose(np.where(coef, pull - penalty * np.sign(coef), np.maximum(np.abs(pull) - penalty, 0)), 0, atol=1e-7)
+    optimal = np.allclose(
+        np.where(coef, pull - penalty * np.sign(coef), np.maximum(np.abs(pull) - penalty, 0)), 0, atol=1e-7
+    )
     assert optimal or (caught and solver == "fista")
 
 

@@ -54,7 +54,9 @@ def test_lasso_is_optimal(data, seed, solver):
 @settings(quick, max_examples=80)
 @given(
     st.tuples(st.integers(1, 8), st.integers(2, 8)).flatmap(
-        lambda shape: arrays(float, shape, elements=st.floats(-1e9, 1e9) | st.integers(-2, 2) | st.floats(-1e300, 1e300))
+        lambda shape: arrays(
+            float, shape, elements=st.floats(-1e9, 1e9) | st.integers(-2, 2) | st.floats(-1e300, 1e300)
+        )
     ),
     st.booleans(),
 )
