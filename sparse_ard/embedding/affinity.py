@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, softmax
 
+from .blas import serial_blas
 from .points import Metric, Points, as_points, row_blocks
 from .simd import decay, lesser
 from ..runtime import Floats, in_threads, kernel
@@ -42,7 +43,7 @@ def _bracket(row: Floats, perplexity: float) -> tuple[Any, Any, Any]:
     nearest = real(np.inf)
     for j in range(len(row)):
         nearest = lesser(nearest, row[j])
-    tie = nearest + real(16 * np.finfo(row.dtype).eps) * nearest + real(1e-30)
+    tie = nearest + real(16 * np.finfo(row.dtype).eps + 1e-10) * nearest + real(1e-30)
     n_others, n_tied, runner_up, minus_farthest = 0, 0, real(np.inf), real(0)
     for j in range(len(row)):
         n_others += row[j] < np.inf
@@ -136,7 +137,8 @@ def calibrate_perplexity(
     points = as_points(X, metric)
     perplexity = usable_perplexity(perplexity, len(points))
     blocks = row_blocks(len(points), len(points), size=2**18)
-    parts = in_threads(lambda rows: calibrate(points.squared_to_rest(rows), perplexity), blocks, n_jobs)
+    with serial_blas():
+        parts = in_threads(lambda rows: calibrate(points.squared_to_rest(rows), perplexity), blocks, n_jobs)
     scales, perplexities = np.hstack([(part.scales, part.perplexities) for part in parts])
     return Calibration(scales * points.unit, perplexities)
 

@@ -20,6 +20,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .affinity import usable_perplexity
+from .blas import serial_blas
 from .growth import grown_layout, grown_work, list_widths
 from .labels import encode_labels
 from .layout import OPTIMIZERS, Settings, exact_layout, exact_work
@@ -204,8 +205,9 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         labels, classes = encode_labels(y, n_points, "y")
         points = as_points(X, self.metric)
         costs = pair_costs(self.tradeoff_intra, self.tradeoff_inter, self.weight_intra, self.weight_inter)
+        weight = max(self.weight_intra, self.weight_inter)
         settings = Settings(
-            costs=costs / costs.max(),  # The optimiser's tolerances presume costs near 1
+            costs=costs / weight,  # The optimiser's tolerances presume weights near 1
             rng=check_random_state(self.random_state),
             n_components=int(self.n_components),
             perplexity=perplexity,
@@ -215,15 +217,15 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         )
         start, scales_out = _start(self.init, points, settings), _scales_out(self.scale_out, points)
         layout, work = (exact_layout, exact_work) if method == "exact" else (grown_layout, grown_work)
-        with _reporting(work(n_points, settings), self.progress, callback) as advance:
+        with serial_blas(), _reporting(work(n_points, settings), self.progress, callback) as advance:
             result = layout(points, labels, replace(settings, advance=advance), start, scales_out)
 
         self._map = FittedMap(points, result.positions, result.scales, scales_out, labels, perplexity, settings.costs)
         self._n_features_out = self.n_components
         self.embedding_, self.scales_ = result.positions * points.unit, result.scales * points.unit
-        self.point_stress_ = result.stresses * costs.max()
+        self.point_stress_ = result.stresses * weight
         self.stress_ = float(self.point_stress_.mean())
-        self.history_ = pd.DataFrame(result.history).assign(stress=lambda table: table.stress * costs.max())
+        self.history_ = pd.DataFrame(result.history).assign(stress=lambda table: table.stress * weight)
         self.classes_, self.class_index_, self.perplexity_, self.method_ = classes, labels, perplexity, method
         return self
 
@@ -236,7 +238,7 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **array_checks(self.metric))
         points = self._map.points
-        with progress_bar(X.shape[0], "Placing", self.progress) as bar:
+        with serial_blas(), progress_bar(X.shape[0], "Placing", self.progress) as bar:
             return self._map.place(points.like(X), self.n_jobs, bar.update) * points.unit
 
     def quality(self) -> Quality:

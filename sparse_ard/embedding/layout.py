@@ -18,35 +18,44 @@ from scipy.optimize import minimize
 from .affinity import calibrate
 from .points import EuclideanPoints, Points
 from .stress import Stress, all_pairs
-from ..runtime import Floats, Ints
+from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/embedding/06_layout.ipynb #3e7351f0
+def _is_wild(squared: Floats) -> Mask:
+    "Which points have no neighbour within twice the breadth of the data."
+    sample = squared[:: 1 + len(squared) // 64]
+    sample = sample[(sample > 0) & (sample < np.inf)]
+    return squared.min(axis=1) > (4 * np.quantile(sample, 0.75) if sample.size else np.inf)
+
+
 def classical_mds(
     points: Points,
+    squared: Floats,  # `points.squared_matrix()`
     n_components: int,
     rng: np.random.RandomState,
-    squared: Floats | None = None,  # `points.squared_matrix()`, if it is at hand
 ) -> Floats:
     "The coordinates whose inner products are closest to those that the distances imply."
-    euclidean = isinstance(points, EuclideanPoints)
-    matrix = points.data if euclidean else points.squared_matrix() if squared is None else squared
+    tame = ~_is_wild(squared)[:, None]
 
     def times_gram(vectors: Floats) -> Floats:
-        vectors = (vectors - vectors.mean(axis=0)).astype(matrix.dtype)
-        product = matrix @ (matrix.T @ vectors) if euclidean else -0.5 * (matrix @ vectors).astype(float)
-        return product - product.mean(axis=0)
+        vectors = tame * (vectors - vectors.mean(axis=0, where=tame))
+        if isinstance(points, EuclideanPoints):
+            product = points.data @ (points.data.T @ vectors)
+        else:
+            product = -0.5 * (squared @ vectors.astype(squared.dtype)).astype(float)
+        return product - product.mean(axis=0, where=tame)
 
-    if not euclidean:
-        np.fill_diagonal(matrix, 0)
+    np.fill_diagonal(squared, 0)  # For the moment: a copy would double the memory
     basis = rng.standard_normal((len(points), n_components + 10))
     for _ in range(8):
-        basis = np.linalg.qr(times_gram(basis)).Q
-    values, vectors = np.linalg.eigh(basis.T @ times_gram(basis))
-    if not euclidean:
-        np.fill_diagonal(matrix, np.inf)
-    axes = (basis @ vectors * np.sqrt(values.clip(0)))[:, ::-1][:, :n_components]
+        basis = np.linalg.qr(tame * times_gram(basis)).Q
+    images = times_gram(basis)
+    np.fill_diagonal(squared, np.inf)
+    values, vectors = np.linalg.eigh(basis.T @ (tame * images))
+    leading = np.flatnonzero(values > 1e-12 * abs(values[-1]))[::-1][:n_components]
+    axes = images @ vectors[:, leading] / np.sqrt(values[leading])
     axes *= np.where((axes**3).sum(axis=0) < 0, -1, 1)  # An eigenvector's sign is arbitrary: let the data fix it
-    return np.pad(axes, [(0, 0), (0, n_components - axes.shape[1])])
+    return np.pad(axes, [(0, 0), (0, n_components - len(leading))])
 
 # %% ../../nbs/embedding/06_layout.ipynb #2b42313e
 @dataclass(frozen=True)
@@ -150,8 +159,13 @@ def exact_layout(
     scales_out: Floats | None = None,  # (n_points,) By default, the scales in the data
 ) -> Embedding:
     "The map that weighs every pair of points."
-    squared = points.squared_matrix(settings.n_threads)
-    positions = classical_mds(points, settings.n_components, settings.rng, squared) if start is None else start
+    try:
+        squared = points.squared_matrix(settings.n_threads)
+    except MemoryError as error:
+        raise ValueError(
+            f"There is no memory for all pairs of {len(points):,} points. Use method='neighbors'."
+        ) from error
+    positions = classical_mds(points, squared, settings.n_components, settings.rng) if start is None else start
     history: list[Stage] = []
     scales = None
     for perplexity, max_iter in schedule(len(points), settings):

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Metric', 'runs', 'row_blocks', 'Points', 'EuclideanPoints', 'MetricPoints', 'PrecomputedPoints', 'array_checks',
-           'as_points']
+           'power_of_two', 'as_points']
 
 # %% ../../nbs/embedding/01_points.ipynb #92451750
 from abc import ABC, abstractmethod
@@ -210,7 +210,7 @@ class PrecomputedPoints(Points):
 
     def like(self, X: Any) -> Self:
         if sparse.issparse(X):
-            raise ValueError("With metric='precomputed', X must hold every distance: pass a dense array.")
+            raise ValueError("With metric='precomputed', X must be dense: a sparse matrix leaves distances out.")
         if X.min() < -1e-7 * self.unit:
             raise ValueError("Negative values in data: with metric='precomputed', X must hold distances.")
         squared = X / self.unit
@@ -241,7 +241,7 @@ def array_checks(metric: Metric) -> dict[str, Any]:
     return {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": finite}
 
 
-def _typical(lengths: Floats) -> float:
+def power_of_two(lengths: Floats) -> float:
     "A power of two, so that dividing by it is exact, near the median of the positive lengths."
     positive = lengths[lengths > 0]
     return float(2 ** np.floor(np.log2(np.median(positive)))) if positive.size else 1.0
@@ -252,7 +252,7 @@ def as_points(X: Any, metric: Metric = "euclidean") -> Points:
     X = check_array(X, ensure_min_samples=2, input_name="X", **array_checks(metric))
     some = slice(None, None, max(X.shape[0] // 128, 1))
     if metric == "precomputed":
-        given = PrecomputedPoints(None, _typical(_dense(X[some])), np.empty(0)).like(X)
+        given = PrecomputedPoints(None, power_of_two(_dense(X[some])), np.empty(0)).like(X)
         _check_distance_matrix(X, given.unit)
         return given
     if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(20 * X.nnz, 10**6):
@@ -260,10 +260,10 @@ def as_points(X: Any, metric: Metric = "euclidean") -> Points:
     if metric not in ("euclidean", "l2"):
         points = MetricPoints(None, np.inf, metric, _metric_options(X, metric)).like(X)
         sample = pairwise_distances(points.data[some], metric=metric, ensure_all_finite=False, **points.options)
-        return replace(points, unit=_typical(sample))
+        return replace(points, unit=power_of_two(sample))
     if sparse.issparse(X):
-        return EuclideanPoints.of(X, None, _typical(np.abs(X.data)))
+        return EuclideanPoints.of(X, None, power_of_two(np.abs(X.data)))
     centre = np.median(X[some], axis=0)
     reach = np.maximum(X.max(axis=0) - centre, centre - X.min(axis=0)).max(keepdims=True)
     offsets = np.abs(X[some] - centre).max(axis=1)
-    return EuclideanPoints.of(X, centre, _typical(offsets if offsets.any() else reach))
+    return EuclideanPoints.of(X, centre, power_of_two(offsets if offsets.any() else reach))

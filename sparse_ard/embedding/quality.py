@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, check_array, check_random_state
 
+from .blas import serial_blas
 from .labels import UNLABELLED, encode_labels
 from .neighbors import nearest_columns
-from .points import Metric, Points, as_points, row_blocks
+from .points import EuclideanPoints, Metric, Points, as_points, power_of_two, row_blocks
 from ..runtime import Floats, Ints, in_threads, kernel
 from ..summary import Summary
 
@@ -118,6 +119,7 @@ class Quality(Bunch):
         return self.summary()._repr_html_()
 
 # %% ../../nbs/embedding/10_quality.ipynb #d864dd3a
+@serial_blas()
 def score_map(
     data: Points,
     positions: Floats,
@@ -128,7 +130,8 @@ def score_map(
     n_jobs: int | None = -1,
 ) -> Quality:
     "`embedding_quality` for checked input."
-    rng, on_map = check_random_state(random_state), as_points(positions)
+    rng, centre = check_random_state(random_state), np.median(positions, axis=0)
+    on_map = EuclideanPoints.of(positions, centre, power_of_two(np.ptp(positions, axis=0).max(keepdims=True)))
 
     def sample(n: int) -> Ints:
         return np.sort(rng.permutation(n)[: max_samples or max(10**8 // n, 2000)])
@@ -155,7 +158,7 @@ def embedding_quality(
     n_jobs: int | None = -1,
 ) -> Quality:
     "How well a map keeps the data's neighbourhoods and, given labels, whether it flatters the classes."
-    data, positions = as_points(X, metric), check_array(positions, input_name="positions")
+    data, positions = as_points(X, metric), check_array(positions, dtype=float, input_name="positions")
     if len(positions) != len(data):
         raise ValueError(
             f"positions has {len(positions)} rows and X has {len(data)}: give one position for each point."

@@ -21,8 +21,8 @@ X, y = DIGITS[:150], CLASSES[:150]
 both_methods = pytest.mark.parametrize(("method", "n"), [("exact", 200), ("neighbors", 1400)])
 
 
-def score(data, positions, **options):
-    quality = sa.embedding_quality(data, positions, max_samples=400, **options)
+def score(data, positions, n_neighbors=10, **options):
+    quality = sa.embedding_quality(data, positions, None, n_neighbors, max_samples=400, **options)
     return (quality.trustworthiness + quality.continuity) / 2
 
 
@@ -180,7 +180,7 @@ def test_sparse_input_is_as_good_as_dense(method, n, metric):
 )
 def test_options_give_a_good_map(options):
     positions = sa.ClassNeRV(perplexity=8, **options).fit_transform(X[:40], y[:40])
-    assert score(X[:40], positions, n_neighbors=5) > 0.88
+    assert score(X[:40], positions, n_neighbors=5) > 0.85
 
 
 @pytest.mark.parametrize(

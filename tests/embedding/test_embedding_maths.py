@@ -151,9 +151,13 @@ def test_the_trace_is_the_calibration():
 
 
 def test_classical_scaling():
-    rng = np.random.RandomState(0)
-    triangle = as_points([[0, 3, 4], [3, 0, 5], [4, 5, 0]], "precomputed")
-    assert_allclose(pdist(classical_mds(triangle, 2, rng)) * triangle.unit, [3, 4, 5], rtol=1e-6)
+    def scaled_distances(*data):
+        points = as_points(*data)
+        return pdist(classical_mds(points, points.squared_matrix(), 2, np.random.RandomState(0))) * points.unit
+
+    assert_allclose(scaled_distances([[0, 3, 4], [3, 0, 5], [4, 5, 0]], "precomputed"), [3, 4, 5], rtol=1e-6)
     X = load_digits().data[:300]
-    for points in as_points(X), as_points(cdist(X, X), "precomputed"):
-        assert_allclose(pdist(classical_mds(points, 2, rng)) * points.unit, pdist(PCA(2).fit_transform(X)), atol=1e-2)
+    for data in (X,), (cdist(X, X), "precomputed"):
+        assert_allclose(scaled_distances(*data), pdist(PCA(2).fit_transform(X)), atol=1e-2)
+    with_outlier = np.vstack([GRID, [1e3, 50]])
+    assert_allclose(scaled_distances(with_outlier), pdist(with_outlier))
