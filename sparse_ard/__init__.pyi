@@ -1,7 +1,6 @@
 from . import datasets as datasets
 from . import explore as explore
 from . import plot as plot
-from .summary import Summary as Summary
 from .embedding.affinity import calibrate_perplexity as calibrate_perplexity
 from .embedding.estimator import ClassNeRV as ClassNeRV
 from .embedding.quality import embedding_quality as embedding_quality
@@ -13,8 +12,11 @@ from .regression.path import WeightedLasso as WeightedLasso
 from .regression.path import lasso_path as lasso_path
 from .regression.scores import compare as compare
 from .regression.scores import support_error as support_error
+from .summary import Summary as Summary
+
 __version__: str
+from .dynamics.blow_up import BlowUpError as BlowUpError
 from .dynamics.differences import finite_diff as finite_diff
-from .dynamics.equations import Equations as Equations
 from .dynamics.discover import discover_ode as discover_ode
 from .dynamics.discover import discover_pde as discover_pde
+from .dynamics.equations import Equations as Equations

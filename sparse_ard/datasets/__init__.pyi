@@ -1,4 +1,15 @@
+from .fields import burgers as burgers
+from .fields import fisher_kpp as fisher_kpp
+from .fields import kdv as kdv
+from .fields import kuramoto_sivashinsky as kuramoto_sivashinsky
+from .fields import reaction_diffusion as reaction_diffusion
 from .problems import RegressionData as RegressionData
 from .problems import cosine as cosine
 from .problems import gaussian as gaussian
 from .problems import linear as linear
+from .trajectories import lorenz63 as lorenz63
+from .trajectories import lorenz96 as lorenz96
+from .trajectories import lotka_volterra as lotka_volterra
+from .trajectories import pendulum as pendulum
+from .trajectories import rossler as rossler
+from .trajectories import van_der_pol as van_der_pol

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .models import Equation, Training
+from .models import Equation, Model, Training
 from .terms import Variables
 from ..runtime import Floats
 
@@ -45,6 +45,15 @@ class Equations:
             }
             for (target, terms), each in zip(self.terms.items(), self.equations, strict=True)
         }
+
+    @property
+    def models(self) -> list[Model]:
+        return [each.model for each in self.equations]
+
+    def simulate(self, start: Any, t: Any, controls: Any = None, rtol: float | None = None) -> Any:
+        from sparse_ard.dynamics.simulation import simulate
+
+        return simulate(self, start, t, controls, rtol)
 
     def __repr__(self) -> str:
         lines = [f"{target} = {terms}" for target, terms in self.terms.items()]

@@ -60,6 +60,20 @@ class Term:
         "The highest derivative that the term takes of any variable."
         return len(self.derivative) + max((len(factor.derivative) for factor in self.factors), default=0)
 
+    def call(self, table: Floats) -> Floats:
+        "A user's own term at each row of `table`."
+        if self.function is None:
+            raise ValueError(f"A file cannot hold the function of {self.label!r}: give load_equations its extra_terms.")
+        usage = "extra_terms[{!r}] must turn an array with a column per variable into one value per row. Given {}, {}"
+        try:
+            column = as_floats(self.function(table), "its result")
+        except (TypeError, IndexError, ValueError) as error:
+            cause = f"it failed: {error}. An example is `lambda v: v[:, 0] ** 2`."
+            raise ValueError(usage.format(self.label, table.shape, cause)) from error
+        if column.shape not in ((len(table),), (len(table), 1)):
+            raise ValueError(usage.format(self.label, table.shape, f"it returned {column.shape}."))
+        return column.ravel()
+
     @cached_property
     def flux(self) -> Flux | None:
         "The term's flux form, if it has one."
@@ -144,7 +158,7 @@ class Evaluator:
         if axes:
             assert self._differentiate is not None, "A term with a derivative needs `differentiate`."
             values = self._differentiate(values, axes)
-        return np.ravel(values)[self._rows]
+        return values.ravel()[self._rows]
 
     def _factor(self, factor: Factor) -> Floats:
         if factor not in self._known:
@@ -157,25 +171,15 @@ class Evaluator:
                 self._known[factor] = self._derivative(self._values[factor.variable], factor.derivative)
         return self._known[factor]
 
-    def _own(self, term: Term) -> Floats:
-        if term.function is None:
-            raise ValueError(f"A file cannot hold the function of {term.label!r}: give load_equations its extra_terms.")
+    def _table(self) -> Floats:
         n = len(self._velocities)
         variables = [*self._values[:n], *self._velocities, *self._values[n:]]
-        table = np.column_stack([np.ravel(values)[self._rows] for values in variables])
-        usage = f"extra_terms[{term.label!r}] must take one array, with a column per variable, and give a value per row"
-        try:
-            column = as_floats(term.function(table), "its result")
-        except (TypeError, IndexError, ValueError) as error:
-            raise ValueError(f"{usage}, like `lambda v: v[:, 0] ** 2`. Given {table.shape}: {error}") from error
-        if column.shape not in ((len(table),), (len(table), 1)):
-            raise ValueError(f"{usage}. Given the shape {table.shape} it returned {column.shape}.")
-        return column.ravel()
+        return np.column_stack([np.ravel(values)[self._rows] for values in variables])
 
     def column(self, term: Term) -> Floats:
         "One term at every kept sample. The result may be shared: do not write to it."
         if term.label:
-            return self._own(term)
+            return term.call(self._table())
         if term.derivative:
             inner = Evaluator(self._values, self._differentiate).column(Term(term.factors))
             return self._derivative(inner.reshape(self._values[0].shape), term.derivative)
