@@ -153,8 +153,8 @@ def table_transform():
 
 
 def table_features():
-    """On Fashion-MNIST's 50 principal components. The peers are scikit-learn's `trustworthiness`, called both ways round,
-    and the bisection inside its t-SNE, given all distances."""
+    """On Fashion-MNIST's 50 principal components. The peers are scikit-learn's `trustworthiness`, called both ways
+    round, and the bisection inside its t-SNE, given all distances."""
 
     def both_ways(X, positions):
         return trustworthiness(X, positions, n_neighbors=32), trustworthiness(positions, X, n_neighbors=32)

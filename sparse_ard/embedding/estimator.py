@@ -14,7 +14,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -28,7 +27,7 @@ from .placement import FittedMap
 from .points import Metric, Points, array_checks, as_points
 from .quality import Quality, score_map
 from .stress import pair_costs
-from ..runtime import Floats, Progress, progress_bar
+from ..runtime import Floats, Progress, count_threads, progress_bar
 from ..summary import Summary
 
 # %% ../../nbs/embedding/11_estimator.ipynb #a4c15e08
@@ -213,7 +212,7 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             perplexity=perplexity,
             multiscale=self.multiscale,
             optimizer=self.optimizer,
-            n_threads=effective_n_jobs(self.n_jobs),
+            n_threads=count_threads(self.n_jobs),
         )
         start, scales_out = _start(self.init, points, settings), _scales_out(self.scale_out, points)
         layout, work = (exact_layout, exact_work) if method == "exact" else (grown_layout, grown_work)

@@ -86,6 +86,17 @@ def _seat_newcomers(positions: Floats, is_placed: Mask, lists: Ints) -> Floats:
     seated[~is_placed] = np.median(seated[hosts], axis=1)
     return seated
 
+# %% ../../nbs/embedding/08_growth.ipynb #90771fe3
+_REACH = 3.5  # Scales
+
+
+def _make_room(positions: Floats, scales: Floats, settings: Settings) -> Floats:
+    "The map, enlarged if twice as many points would overfill the lists."
+    some, half_list = slice(None, None, 1 + len(positions) // 500), list_widths(settings.perplexity)[0] // 2
+    radii = cKDTree(positions, balanced_tree=False).query(positions[some], [half_list])[0][:, 0]
+    reach, most = np.median(radii / scales[some]), 2 ** (1 / settings.n_components)
+    return positions * max(_REACH / max(reach, _REACH / most), 1)
+
 # %% ../../nbs/embedding/08_growth.ipynb #faefcb44
 _ROUND = 10  # Iterations, after which the neighbours on the map are out of date
 
@@ -119,7 +130,7 @@ def _refine(
 # %% ../../nbs/embedding/08_growth.ipynb #bb1aab8c
 def _plan(n_points: int, settings: Settings) -> tuple[int, list[tuple[int, int]]]:
     "The size of the first sample; then the size of each later one, with its number of rounds."
-    smallest = 1.5 * sum(list_widths(settings.perplexity))
+    smallest = 1.25 * sum(list_widths(settings.perplexity))
     n_doublings = max(math.floor(math.log2(n_points / smallest)), 0)
     first, *later = (math.ceil(n_points / 2**halvings) for halvings in range(n_doublings, -1, -1))
     return first, [(size, 4 if size == n_points else 2) for size in later]
@@ -152,6 +163,9 @@ def grown_layout(
         rows = np.flatnonzero(turn < size)
         some = points if size == len(points) else points[rows]
         is_placed = turn[rows] < placed
-        result = _refine(some, labels[rows], settings, result.positions, is_placed, sample(scales_out, size), n_rounds)
+        roomy = _make_room(
+            result.positions, result.scales if scales_out is None else scales_out[turn < placed], settings
+        )
+        result = _refine(some, labels[rows], settings, roomy, is_placed, sample(scales_out, size), n_rounds)
         history, placed = history + result.history, size
     return Embedding(result.positions, result.scales, result.stresses, history)

@@ -61,7 +61,7 @@ def _inverted_file(vectors: Floats, k: int) -> Any:
     return index
 
 # %% ../../nbs/embedding/07_neighbors.ipynb #5a6e783c
-_MAX_UNINDEXED, _MAX_INDEXED_FEATURES = 3000, 128
+_MAX_UNINDEXED, _MAX_INDEXED_FEATURES = 2000, 128
 
 
 class NeighborSearch:

@@ -105,7 +105,7 @@ class Quality(Bunch):
             return f"{figures} The map flatters the classes: the data do not show this separation."
         if in_data - on_map > 0.05:
             return f"{figures} The classes are further apart in the data than the map shows."
-        return f"{figures} The data support the separation that the map shows."
+        return f"{figures} The map does not overstate the separation."
 
     def summary(self, title: str = "Quality of the map") -> Summary:
         "The scores, what a high value of each means, and the verdict."
