@@ -20,3 +20,4 @@ from .dynamics.differences import finite_diff as finite_diff
 from .dynamics.discover import discover_ode as discover_ode
 from .dynamics.discover import discover_pde as discover_pde
 from .dynamics.equations import Equations as Equations
+from .dynamics.storage import load_equations as load_equations

@@ -63,15 +63,6 @@ class Equation:
             distinct.setdefault(frozenset(model.terms), model)
         return list(distinct.values())
 
-    @property
-    def front(self) -> list[Model]:
-        "The chosen model, and those that no other model beats at the same size or less; smallest first."
-        front: list[Model] = []
-        for model in sorted(self.ranked, key=lambda model: (len(model.terms), model.error)):
-            if model is self.model or all(model.error < smaller.error for smaller in front):
-                front.append(model)
-        return front
-
 # %% ../../nbs/dynamics/05_models.ipynb #7fe10150
 @dataclass(frozen=True, eq=False)
 class Training:

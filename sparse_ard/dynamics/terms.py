@@ -114,7 +114,8 @@ class Variables:
             raise ValueError(f"names must be distinct and not empty, controls included, but they are {list(every)}.")
 
     @cached_property
-    def _spelled(self) -> list[str]:
+    def spelled(self) -> list[str]:
+        "Each variable as it is written in a term."
         every = self.names + self.controls
         variable = "|".join(map(re.escape, every))
         suffix = f"_[t{''.join(self.axes)}]+" if self.axes else "'+"
@@ -128,10 +129,10 @@ class Variables:
     def targets(self) -> list[str]:
         "The left-hand sides, such as `x'` or `u_t`."
         suffix = "_" + "t" * self.order if self.axes else "'" * self.order
-        return [name + suffix for name in self._spelled[: len(self.names)]]
+        return [name + suffix for name in self.spelled[: len(self.names)]]
 
     def _factor_name(self, factor: Factor) -> str:
-        name = self._spelled[factor.variable] + self._suffix(factor.derivative)
+        name = self.spelled[factor.variable] + self._suffix(factor.derivative)
         name = f"{factor.function}({name})" if factor.function else name
         return name if factor.power == 1 else f"{name}^{factor.power}"
 
