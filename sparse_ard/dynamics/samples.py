@@ -8,6 +8,7 @@ __all__ = ['Axis', 'Samples', 'is_dask', 'trajectory_samples', 'ode_samples', 'f
 # %% ../../nbs/dynamics/10_samples.ipynb #8e89bbcc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,34 @@ class Axis:
     def pieces(self) -> list[slice]:
         return list(map(slice, self.bounds[:-1], self.bounds[1:]))
 
+    @cached_property
+    def piece_of(self) -> Ints:
+        "The piece to which each sample belongs."
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    @cached_property
+    def steps(self) -> Floats:
+        "The mean step of each piece."
+        return (self.points[self.bounds[1:] - 1] - self.points[self.bounds[:-1]]) / np.maximum(
+            np.diff(self.bounds) - 1, 1
+        )
+
+    @cached_property
+    def evened(self) -> Floats:
+        "Where the samples would lie if each piece were evenly spaced."
+        first = self.bounds[self.piece_of]
+        return self.points[first] + (np.arange(len(self)) - first) * self.steps[self.piece_of]
+
+    @cached_property
+    def is_even(self) -> bool:
+        "Whether each piece has one step, up to the rounding of coordinates that were stored as text or float32."
+        return bool(np.all(np.abs(self.points - self.evened) <= 1e-3 * self.steps[self.piece_of]))
+
+    def take(self, indices: Ints) -> "Axis":
+        "Some of the samples. A new piece starts wherever any are skipped."
+        starts = np.flatnonzero((np.diff(indices) > 1) | (np.diff(self.piece_of[indices]) > 0)) + 1
+        return Axis(self.points[indices], np.r_[0, starts, len(indices)])
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -43,8 +72,8 @@ class Samples:
     "Checked data, with nothing missing."
 
     variables: Variables
-    values: tuple[Any, ...]  # A NumPy or Dask array (space…, time) for each state or field, then for each control
-    axes: tuple[Axis, ...]  # Space…, time
+    values: tuple[Any, ...]  # A NumPy or Dask array (time, space…) for each state or field, then for each control
+    axes: tuple[Axis, ...]  # Time, then space
     layout: str  # How the data came, so that a simulation can be returned in the same way
     given: Training  # The data as they came, gaps included
     grid: tuple[Floats, ...] = ()  # The coordinates in space as they came, which may fall
@@ -232,8 +261,9 @@ def field_samples(variables: Variables, given: Training, grid: tuple[Floats, ...
     "The complete frames of checked fields, on rising coordinates."
     complete = np.all(list(map(_complete_frames, given.values, variables.names)), axis=0)
     rising = [slice(None, None, 1 if points[-1] >= points[0] else -1) for points in grid]
-    values = tuple((field if complete.all() else field[..., complete])[*rising] for field in given.values)
-    axes = (*(Axis.of(np.sort(points)) for points in grid), Axis.of(given.times[0][complete]))
+    frames = slice(None) if complete.all() else complete
+    values = tuple(np.moveaxis(field[*rising], -1, 0)[frames] for field in given.values)
+    axes = (Axis.of(given.times[0][complete]), *(Axis.of(np.sort(points)) for points in grid))
     return Samples(variables, values, axes, layout, given, grid)
 
 
