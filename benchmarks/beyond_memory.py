@@ -52,7 +52,7 @@ def in_blocks(kind, X, y):
 
 
 def table_other_sources():
-    """`partial_fit` takes blocks of 20,000 rows. Its peer makes one pass of stochastic gradient descent, and is inexact."""
+    """`partial_fit` takes blocks of 20,000 rows. Its peer makes one inexact pass of gradient descent."""
     rng = np.random.default_rng(2027)
     for n_rows in 40_000, 1_000_000:
         X, name = rng.normal(size=(n_rows, 50)), f"{n_rows:,} × 50"
