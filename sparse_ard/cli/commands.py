@@ -52,6 +52,7 @@ def fit(options: Namespace, notes: list[str]) -> Report:
         "intercept": model.intercept_,
         "noise_var": model.noise_var_,
         "summary": table.to_dict("records"),
+        "caveats": summary.notes,
     }
     return Report(str(summary), data, table, lambda: sa.plot.coefficients(model))
 
@@ -90,9 +91,12 @@ def discover(options: Namespace, notes: list[str]) -> Report:
         found = sa.discover_ode(
             measured.values, measured.t, controls=measured.controls, **shared, **_given(options, "order", "functions")
         )
+    if options.save:
+        found.save(options.save)
     summary = found.summary()
     data = {"terms": found.terms, "intervals": found.intervals(), "caveats": summary.notes}
-    return Report(f"{found}\n\n{summary}", data, pd.DataFrame(summary).reset_index(), found.plot)
+    details = sa.Summary(summary, summary.title, [note for note in summary.notes if note not in found.caveats])
+    return Report(f"{found}\n\n{details}", data, pd.DataFrame(summary).reset_index(), found.plot)
 
 # %% ../../nbs/cli/09_commands.ipynb #210ce621
 def _points(options: Namespace, notes: list[str]) -> tuple[pd.DataFrame, pd.Series | None]:

@@ -22,7 +22,7 @@ def _run(options: Namespace) -> None:
     from sparse_ard.cli import commands
     from sparse_ard.cli.report import as_json, check_outputs, printable, write
 
-    check_outputs(options.output, options.file)
+    check_outputs([*options.output, *filter(None, [options.save])], options.file)
     notes: list[str] = []
     try:
         with warnings.catch_warnings():

@@ -106,6 +106,7 @@ def _add_discover(parser: ArgumentParser) -> None:
     _add_columns(parser, "the states or fields; 'angle=Y[0]' renames part of an array", can_skip=False)
     add("--degree", type=int, metavar="N", help="the highest power in a term (default: 3)")
     add("--method", choices=["weak", "pointwise"], help="(default: weak)")
+    add("--save", type=Path, metavar="FILE.json", help="keep the equations, for sparse_ard.load_equations")
     add("--date-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y', where dates are ambiguous")
     units = ["seconds", "minutes", "hours", "days", "years"]
     add("--time-unit", choices=units, metavar="UNIT", help=f"for dates: {', '.join(units)} (default: by their step)")
@@ -154,6 +155,7 @@ def parse(arguments: Sequence[str] | None = None) -> Namespace:
         **style,
     )
     parser.add_argument("--version", action="version", version=f"sparse-ard {__version__}")
+    parser.set_defaults(save=None)
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
     for name, add_options in zip(_ABOUT, [_add_fit, _add_discover, _add_embed, _add_explore], strict=True):
         usage = "%(prog)s [options]" if name == "explore" else "%(prog)s [FILE] [options]"

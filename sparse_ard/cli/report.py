@@ -7,7 +7,6 @@ __all__ = ['Report', 'printable', 'as_json', 'write', 'check_outputs']
 
 # %% ../../nbs/cli/08_report.ipynb #4b3badf8
 import json
-import math
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -36,19 +35,10 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def as_json(data: dict[str, Any]) -> str:
     "Strict JSON, in ASCII so that it survives any locale."
-    return json.dumps(_plain(data), allow_nan=False)
+    loose = json.dumps(data, default=lambda array: array.tolist())
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None))
 
 # %% ../../nbs/cli/08_report.ipynb #09374aed
 def _defused(cell: Any) -> Any:
@@ -102,6 +92,8 @@ def write(report: Report, path: Path) -> None:
 # %% ../../nbs/cli/08_report.ipynb #86aaea25
 def check_outputs(paths: Sequence[Path], source: Path | None) -> None:
     "Refuse any output that cannot be written, or that is the input."
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ValueError("Two outputs have the same name.")
     for path in paths:
         if source is not None and path.exists() and source.exists() and path.samefile(source):
             raise ValueError(f"The output {path} is the input. Choose another name.")

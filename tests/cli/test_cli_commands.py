@@ -1,0 +1,250 @@
+"""The commands, from a command line to what is printed and saved."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from urllib.request import ProxyHandler, build_opener
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from python_calamine import CalamineWorkbook
+
+import sparse_ard as sa
+from sparse_ard.cli.main import main
+
+AWKWARD = ["a<b>", "$x$", "x*y", "E", "lambda", "=1+1", "{=A1}", "@sum", "größe"]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder. Gives its output, parsed if JSON, or with `fails` its message."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        try:
+            status = main([*map(str, arguments)])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        assert (status != 0) == fails, err
+        if fails:
+            assert out == ""
+            assert err.count("error:") == 1
+            return err.splitlines()[-1]
+        return json.loads(out) if "--json" in arguments else out
+
+    return run
+
+
+@pytest.fixture
+def crops(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(80, len(AWKWARD) + 1)), columns=[*AWKWARD, "idle"])
+    frame["y"] = 5 + frame[AWKWARD] @ np.arange(1, len(AWKWARD) + 1) + 0.1 * rng.normal(size=80)
+    frame.to_csv(tmp_path / "crops.csv", index=False)
+    return frame
+
+
+def sheet_of(path):
+    return CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+
+
+def spiral(t):
+    return pd.DataFrame({"t": t, "x": np.exp(-0.2 * t) * np.cos(t), "y": -np.exp(-0.2 * t) * np.sin(t)})
+
+
+def assert_terms(found, expected, rel=0.01):
+    assert found == {target: pytest.approx(terms, rel=rel) for target, terms in expected.items()}
+
+
+SPIRAL = {"x'": {"x": -0.2, "y": 1}, "y'": {"x": -1, "y": -0.2}}
+
+
+def test_help_has_examples_and_loads_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "sparse_ard", "--help"], capture_output=True, text=True, check=True
+    )
+    assert all(f"sparse-ard {command} " in done.stdout for command in ("fit", "discover", "embed", "explore"))
+    assert "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize("command", ["fit", "discover", "embed", "explore"])
+def test_each_command_has_an_example(run, command):
+    assert f"examples:\n  sparse-ard {command} " in run(command, "--help")
+
+
+def test_built_in_examples(run):
+    assert {"bmi", "bp", "s5", "low", "high"} <= set(run("fit").split())
+    assert_terms(run("discover", "--json")["terms"], {"u_t": {"u*u_x": -1, "u_xx": -1, "u_xxxx": -1}}, rel=0.03)
+    digits = run("embed", "--json")
+    assert np.shape(digits["positions"]) == (1797, 2)
+    assert min(digits["quality"]["data_accuracy"], digits["quality"]["map_accuracy"]) > 0.95
+
+
+def test_fit_agrees_with_python(run, crops):
+    result, model = run("fit", "crops.csv", "--target", "Y", "--json"), sa.SparseARD().fit(crops.iloc[:, :-1], crops.y)
+    assert result["coef"] == pytest.approx(dict(zip(crops, model.coef_, strict=False)))
+    assert (result["coef"]["idle"], result["intercept"]) == (0, pytest.approx(5, abs=0.1))
+
+
+@pytest.mark.parametrize("model", ["ARD", "STSBL"])
+def test_other_models(run, crops, model):
+    result = run("fit", "crops.csv", "--target", "y", "--model", model, "--drop", "idle", "--json")
+    assert_allclose(list(result["coef"].values()), np.arange(1, len(AWKWARD) + 1), atol=0.05)
+
+
+def test_names_stay_text_in_every_output(run, crops, tmp_path):
+    outputs = [f"--output=terms.{suffix}" for suffix in ("csv", "tsv", "xlsx", "parquet", "json", "svg")]
+    printed = run("fit", "crops.csv", "--target", "y", *outputs)
+    assert set(AWKWARD) <= set(printed.split())
+    assert set(AWKWARD) <= set(pd.read_parquet("terms.parquet").term)
+    assert set(AWKWARD) <= set(json.loads((tmp_path / "terms.json").read_text())["coef"])
+    assert set(AWKWARD) <= {row[0] for row in sheet_of("terms.xlsx")}  # A formula would read as 0
+    for name, separator in [("terms.csv", ","), ("terms.tsv", "\t")]:
+        terms = set(pd.read_csv(name, sep=separator).term)
+        assert {"'=1+1", "'@sum", "a<b>", "größe"} <= terms
+    assert "<svg" in (tmp_path / "terms.svg").read_text(encoding="utf-8")
+
+
+def test_control_characters_never_reach_the_terminal(run, crops):
+    crops.rename(columns={"E": "\x1b[2JE"}).to_csv("crops.csv", index=False)
+    assert r"\x1b[2JE" in run("fit", "crops.csv", "--target", "y")
+
+
+def test_embed_keeps_rows_and_labels_together(run):
+    labels = ["=1+1", "-1", "NA", None] * 15
+    X = np.random.default_rng(0).normal(size=(60, 3)) + 8 * np.eye(4, 3)[np.arange(60) % 4]
+    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(kind=labels)
+    frame.loc[0, "a"] = np.nan
+    frame.to_csv("points.csv", index=False)
+    options = ["points.csv", "--label", "kind", "--perplexity", 8]
+    assert "Row 2, column 'a'" in run("embed", *options, fails=True)
+    result = run("embed", *options, "--skip-incomplete", "--json", "-o", "map.xlsx", "-o", "map.csv", "-o", "map.png")
+    assert (result["rows"], result["labels"]) == (list(range(3, 62)), labels[1:])
+    assert_allclose(result["positions"], sa.ClassNeRV(perplexity=8).fit_transform(X[1:], labels[1:]), atol=0.05)
+    assert [row[-1] for row in sheet_of("map.xlsx")[:5]] == ["label", "-1", "NA", "", "=1+1"]
+    with open("map.csv", newline="") as saved:
+        assert [row[-1] for row in csv.reader(saved)][:5] == ["label", "-1", "NA", "", "'=1+1"]
+
+
+def test_a_map_that_flatters_says_so(run):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(200, 30))).add_prefix("x").assign(coin=rng.integers(2, size=200))
+    noise.to_csv("noise.csv", index=False)
+    model = sa.ClassNeRV().fit(noise.drop(columns="coin"), noise.coin)
+    assert model.quality().flatters
+    assert model.quality().verdict[:30] in run("embed", "noise.csv", "--label", "coin")
+
+
+def test_discover_with_dates_and_gaps(run):
+    frame = spiral(np.arange(400) / 24)
+    frame["t"] = pd.date_range("2024-01-01", periods=400, freq="h")
+    frame.loc[[50, 200], "x"] = np.nan
+    frame.to_csv("spiral.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M")
+    outputs = "-o terms.csv -o terms.png --save equations.json".split()
+    result = run("discover", "spiral.csv", "--time-unit", "days", "--json", *outputs)
+    assert sa.load_equations("equations.json").terms == result["terms"]
+    assert_terms(result["terms"], SPIRAL)
+    assert_allclose(sorted(pd.read_csv("terms.csv").coef), [-1, -0.2, -0.2, 1], rtol=0.01)
+
+
+def test_discover_from_several_runs_with_a_step(run):
+    t = np.arange(200) * 0.05
+    pd.concat([spiral(t).assign(trial="a"), (-2 * spiral(t)).assign(trial="b")]).to_parquet("runs.parquet", index=False)
+    assert_terms(
+        run("discover", "runs.parquet", "--step", 0.05, "--drop", "t", "--run", "trial", "--json")["terms"], SPIRAL
+    )
+
+
+def test_discover_a_field_in_a_table(run):
+    field = sa.datasets.burgers()
+    x, t = np.meshgrid(field.x, field.t, indexing="ij")
+    pd.DataFrame({"x": x.ravel(), "t": t.ravel(), "u": field.u.ravel()})[::-1].to_parquet("field.parquet", index=False)
+    assert_terms(run("discover", "field.parquet", "--space", "x", "--json")["terms"], field.terms)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "terms"),
+    [
+        ("burgers.mat", {"u_t": {"u*u_x": -1, "u_xx": 0.1}}),
+        ("kdv.mat", {"u_t": {"u*u_x": -6, "u_xxx": -1}}),
+        ("kuramoto_sivashinsky.mat", {"u_t": {"u*u_x": -1, "u_xx": -1, "u_xxxx": -1}}),
+    ],
+)
+def test_public_fields(run, public_data, arguments, terms):
+    assert_terms(run("discover", public_data / arguments, "--json")["terms"], terms)
+
+
+def test_public_trajectories(run, public_data):
+    pelts = run("discover", public_data / "lynx_hare.csv", "--degree", 2, "--json")["terms"]
+    frame = pd.read_csv(public_data / "lynx_hare.csv")
+    assert_terms(pelts, sa.discover_ode(frame[["Lynx", "Hare"]], frame.Year, degree=2).terms, rel=1e-9)
+    options = "--time Time_id --columns theta=Y_id[0] --order 2 --functions sin cos --json".split()
+    swing = run("discover", public_data / "pendulum.mat", *options)["terms"]
+    assert swing["theta''"]["sin(theta)"] == pytest.approx(64.2, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "choose a command"),
+        ("fit missing.csv --target y", "missing.csv: No such file"),
+        ("fit . --target y", "Is a directory"),
+        ("fit crops.csv", "--target"),
+        ("fit crops.csv --target z", "no column 'z'"),
+        ("fit crops.csv --target y --columns y", "one part only"),
+        ("fit crops.csv --target y --encoding klingon", "--encoding"),
+        ("fit crops.csv --target y --header 900", "--header 900"),
+        ("fit --target y", "needs a file"),
+        ("discover --save a.json -o a.json", "same name"),
+        ("fit -o terms.docx", "must end in"),
+        ("fit -o nowhere/terms.csv", "folder does not exist"),
+        ("discover crops.csv", "--time"),
+        ("discover crops.csv --time y", "out of order"),
+        ("discover crops.csv --step 0", "above zero"),
+        ("discover crops.csv --step 1 --degree 60", "degree"),
+        ("discover crops.csv --step 1 --max-derivative 2", "does not apply"),
+        ("embed crops.csv --tradeoff-intra 2", "tradeoff_intra"),
+        ("explore --port 70000", "65535"),
+    ],
+)
+def test_a_mistake_gives_one_message(run, crops, arguments, message):
+    assert message in run(*arguments.split(), fails=True)
+
+
+@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+def test_the_input_is_never_overwritten(run, crops, tmp_path, link):
+    before = (tmp_path / "crops.csv").read_bytes()
+    if link:
+        link("crops.csv", "alias.csv")
+    output = "alias.csv" if link else tmp_path / "crops.csv"
+    assert "is the input" in run("fit", "crops.csv", "--target", "y", "-o", output, fails=True)
+    assert (tmp_path / "crops.csv").read_bytes() == before
+
+
+def test_a_failed_write_leaves_the_old_file(run, tmp_path, monkeypatch):
+    def fill_the_disk(table, path, **options):
+        path.write_text("term,co")
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "terms.csv").write_text("old")
+    monkeypatch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
+    assert "No space" in run("fit", "-o", "terms.csv", fails=True)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"terms.csv": "old"}
+
+
+def test_explore_serves_only_the_holder_of_its_token():
+    command = [sys.executable, "-m", "sparse_ard", "explore", "--port", "18866", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            root, _, token = server.stdout.readline().split()[-1].partition("?")
+            assert root.startswith("http://127.0.0.1:")
+            assert len(token.removeprefix("token=")) > 20
+            with build_opener(ProxyHandler({})).open(root, timeout=30) as reply:
+                assert "login" in reply.url
+        finally:
+            server.terminate()
