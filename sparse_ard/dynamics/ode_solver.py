@@ -72,19 +72,21 @@ class _RightHandSide:
         own = [term.call(inputs[None].copy())[0] for term in self.own]
         return np.concatenate([inputs, named + own])
 
+    def without_cancelling(self, state: Floats, time: float) -> Floats:
+        return _polynomial(np.abs(self._extended(state, time)), self.products, np.abs(self.coef), self.n_rates)
+
     def __call__(self, state: Floats, time: float) -> Floats:
         values = state if self.only_states else self._extended(state, time)
         return _polynomial(values, self.products, self.coef, self.n_rates)
 
 # %% ../../nbs/dynamics/21_ode_solver.ipynb #5e52407d
 def _scales(rates: _RightHandSide, start: Floats, times: Floats) -> Floats:
-    sizes = np.abs(start)
-    if sizes.all():
-        return sizes
     probes = times[:: max(1, len(times) // 100)] if rates.controls else times[:1]
-    moves = np.max([np.abs(rates(start, time)) for time in probes], axis=0) * (times[1] - times[0])
-    in_sight = np.concatenate([sizes, moves])
-    return np.where(sizes > 0, sizes, in_sight[in_sight > 0].min(initial=1.0))
+    sizes, pushes = np.abs(start), np.max([rates.without_cancelling(start, time) for time in probes], axis=0)
+    moment = min(times[1] - times[0], sizes.max() / pushes.max() if sizes.any() else np.inf)
+    sizes = np.maximum(sizes, 0.01 * moment * pushes)
+    sizes[sizes == 0] = sizes[sizes > 0].min(initial=1.0)
+    return np.maximum(sizes, 1e-60 * sizes.max())  # The solver squares its errors in these units
 
 # %% ../../nbs/dynamics/21_ode_solver.ipynb #dbcb4f7c
 _ODEINT = threading.RLock()  # Older releases of SciPy keep the solver's state in global variables

@@ -1,0 +1,76 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from sparse_ard.dynamics.libraries import ode_library, pointwise_pde_library, weak_pde_library
+from sparse_ard.dynamics.spectral import FourierGrid
+from sparse_ard.dynamics.terms import Evaluator, Variables
+
+TRICKY = ["x", "y", "x*y", "x^2", "1", "x'", "x''", "sin(x)", "x_x", "x_t", "`x*y`", "`", "(x", "y)", "y)_x", "(x)_x"]
+
+
+def test_spelling():
+    assert ode_library(Variables(("y", "x")), 3).names[6:8] == ["y^3", "y^2*x"]
+    names = weak_pde_library(Variables(("u", "v"), axes=("x", "y")), 3, 2).names
+    assert {"u_xy", "u^2*u_x", "v*v_y", "(u^2)_xx", "(u*v)_x"} <= set(names)
+    assert "(u^2)_x" not in names
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(st.sampled_from(TRICKY), min_size=1, max_size=4, unique=True))
+def test_no_name_is_confused_with_a_term(names):
+    field = Variables(tuple(names), axes=("x",))
+    for library in [ode_library(Variables(tuple(names), order=2), 2, ["sin"]), weak_pde_library(field, 2, 2)]:
+        spelled = library.names + library.variables.targets
+        assert len(set(spelled)) == len(spelled)
+
+
+@pytest.mark.parametrize("build", [weak_pde_library, pointwise_pde_library])
+def test_a_flux_equals_its_term(build):
+    grid = FourierGrid([16, 16], [2 * np.pi] * 2)
+    x, y = np.meshgrid(*[np.arange(16) * np.pi / 8] * 2, indexing="ij")
+
+    def differentiate(values, axes):
+        return grid.values(grid.symbol(axes) * grid.modes(values))
+
+    evaluator = Evaluator([np.sin(x + y), np.cos(x) + np.sin(y)], differentiate)
+    terms = build(Variables(("u", "v"), axes=("x", "y")), 3, 2).terms
+    assert all(term.flux for term in terms) == (build is weak_pde_library)
+    for term in (term for term in terms if term.flux):
+        inner = evaluator.column(term.flux.inner).reshape(16, 16)
+        expected = term.flux.scale * differentiate(inner, term.flux.derivative)
+        assert_allclose(evaluator.column(term), expected.ravel(), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("build", "axes"), [(ode_library, ""), (weak_pde_library, "xyz"), (pointwise_pde_library, "x")]
+)
+def test_a_huge_library_is_refused_before_it_is_built(build, axes):
+    variables = Variables(tuple(f"s{i}" for i in range(60)), axes=tuple(axes))
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"library of [\d,]{15,} terms.*20,000.*degree=[12]"):
+            build(variables, degree=12)
+        assert tracemalloc.get_traced_memory()[1] < 1e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"degree": -1}, "degree"),
+        ({"functions": ["sine"]}, "functions must be names"),
+        ({"extra_terms": [np.sin]}, "extra_terms must be a dict"),
+        ({"extra_terms": {"x*y": np.sin}}, "Rename"),
+        ({"extra_terms": {"f": lambda x, y: x}}, "column per variable"),
+        ({"extra_terms": {"f": np.sin}}, r"returned \(5, 2\)"),
+    ],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Evaluator([np.ones(5)] * 2).matrix(ode_library(Variables(("x", "y")), **arguments).terms)
