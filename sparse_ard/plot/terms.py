@@ -37,13 +37,13 @@ def checked_truth(true_coef: Any, n_features: int) -> Floats:
 def _mark_terms(ax: Axes, coef: Floats, truth: Floats | None) -> None:
     rows = np.arange(len(coef))
     true = coef != 0 if truth is None else truth != 0
-    for label, where, style in [
-        ("kept", true & (coef != 0), {"marker": "o", "color": BLUE}),
-        ("added", ~true, {"marker": "D", "color": VERMILION}),
-        ("missed", coef == 0, {"marker": "x", "color": VERMILION}),
+    for label, where, marker, color in [
+        ("kept", true & (coef != 0), "o", BLUE),
+        ("added", ~true, "D", VERMILION),
+        ("missed", coef == 0, "x", VERMILION),
     ]:
         if where.any():
-            ax.plot(coef[where], rows[where], linestyle="", markersize=5, label=label, **style)
+            ax.plot(coef[where], rows[where], marker, color=color, markersize=5, label=label)
     if truth is not None and len(truth):
         ax.plot(truth[true], rows[true], "|", color=INK, markersize=11, label="truth")
         ax.legend(loc="best", fontsize="small")
@@ -103,8 +103,8 @@ def score_axis(
     "Set up the vertical axis for a rule's scores, and return the range into which to clip them."
     marks = [value for value in thresholds if value > 0] or [1.0]
     # A density can underflow, and a greedy cost can be negative: only the side of the threshold matters there.
-    low = np.clip(np.nanmin(scores, initial=np.inf), reach * min(marks), min(marks))
-    high = np.nanmax(scores, initial=max(marks))
+    low = max(float(np.nanmin(scores, initial=min(marks))), reach * min(marks))
+    high = float(np.nanmax(scores, initial=max(marks)))
     logarithmic(ax, "y", [low, high])
     room = 1.3 * (high / low) ** 0.04
     ax.set_ylim((high * room, low / room) if rule == "likelihood" else (low / room, high * room))
@@ -126,13 +126,13 @@ def pruning_rounds(
 
     ax = panel(ax)
     scores = scores.clip(*score_axis(ax, model.rule, scores, [threshold]))
-    rounds = np.arange(1, len(history) + 1)
+    rounds, dropped = np.arange(1, len(history) + 1), ~keep & ~np.isnan(scores)
     places = rounds[:, None] + np.linspace(-0.15, 0.15, entered.sum() + 2)[1:-1]
     ax.add_collection(LineCollection(list(np.dstack([places.T, scores.T])), color=GREY, linewidth=0.6), autolim=False)
     ax.plot(places[keep], scores[keep], "o", color=BLUE, markersize=4, label="kept")
-    ax.plot(places[~keep], scores[~keep], "x", color=VERMILION, markersize=5, label="dropped")
+    ax.plot(places[dropped], scores[dropped], "x", color=VERMILION, markersize=5, label="dropped")
     ax.axhline(threshold, color=INK, linestyle="--", linewidth=1, label=f"threshold {threshold:.3g}")
-    ax.set_xticks(rounds, [f"{i}\n{n} terms" for i, n in zip(rounds, (~np.isnan(scores)).sum(axis=1), strict=True)])
-    ax.set(xlabel="round", ylabel=SCORES[model.rule], xlim=(0.5, len(history) + 0.5))
+    ax.set_xticks(rounds, [f"{i}\n({n})" for i, n in zip(rounds, (~np.isnan(scores)).sum(axis=1), strict=True)])
+    ax.set(xlabel="round (terms in it)", ylabel=SCORES[model.rule], xlim=(0.5, len(history) + 0.5))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
     return ax
