@@ -30,6 +30,7 @@ website:
       - section: Guide
         contents:
           - guide/methods.ipynb
+          - guide/explorers.ipynb
           - guide/command.ipynb
           - guide/names.ipynb
           - guide/limits.ipynb

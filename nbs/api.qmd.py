@@ -9,6 +9,7 @@ import re
 import sys
 from itertools import groupby
 from pathlib import Path
+from textwrap import fill, indent
 
 from fastcore.docments import docments
 
@@ -23,6 +24,7 @@ SECTIONS = {
     "datasets": "Data sets",
     "summary": "Summaries",
 }
+NUMPYDOC_ENTRY = re.compile(r"^(\w+(?:, \w+)*)(?: : (.*))?(?:\n {4}|$)", flags=re.MULTILINE)
 
 
 def is_ours(thing):
@@ -48,59 +50,64 @@ def section_of(entry):
     return list(SECTIONS).index(entry[1].__module__.split(".")[1])
 
 
+def reading_order(entry):
+    """By section; there the estimators or the functions that start a task come first, and what they return last."""
+    name, thing = entry
+    is_result = inspect.isclass(thing) and not hasattr(thing, "fit")
+    is_start = hasattr(thing, "fit") or name.startswith("sa.discover")
+    return section_of(entry), is_result, not is_start, notebook_of(thing), inspect.getsourcelines(thing)[1]
+
+
 def call(name, function):
-    """The signature without its annotations, on one line if it fits."""
+    """The signature without its annotations."""
     signature = inspect.signature(function)
     parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name not in ("self", "cls")]
-    text = name + str(inspect.Signature(parameters))
-    if len(text) > 100:
-        text = re.sub(r"(.{60,95},) (?=[\w*]+[=,)])", r"\1\n    ", text)
-    return f"```python\n{text}\n```"
+    return name + str(inspect.Signature(parameters))
+
+
+def definition(name, kind, text):
+    kind = re.sub(r"([^\w\s])", r"\\\1", kind or "")
+    return f"\n`{name}` [{kind}]{{.fw-normal .text-muted}}\n:   {text}"
 
 
 def description(thing):
-    """A plain or numpydoc docstring as Markdown."""
+    """A numpydoc docstring as Markdown, or a plain one with the comments beside the parameters or fields."""
     intro, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", inspect.getdoc(thing) or "", flags=re.MULTILINE)
     parts = [intro]
     for title, body in zip(rest[::2], rest[1::2], strict=True):
-        if title == "Examples":
-            body = f"```python\n{body.strip()}\n```"
-        elif title not in ("Notes", "References"):
-            body = re.sub(r"^(\S.*?)(?: : (.*))?(?:\n {4}|$)", definition, body, flags=re.MULTILINE)
-        parts += [f"**{title}**", body]
+        parts += [f"**{title}**", NUMPYDOC_ENTRY.sub(lambda match: definition(match[1], match[2], ""), body)]
+    if not rest:
+        parts += [definition(name, "", text) for name, text in docments(thing).items() if text]
     return "\n\n".join(parts)
-
-
-def definition(match):
-    kind = re.sub(r"([^\w\s])", r"\\\1", match[2] or "")
-    return f"\n`{match[1]}` [{kind}]{{.fw-normal .text-muted}}\n:   "
-
-
-def parameters(function):
-    """The comments beside a function's parameters, or a dataclass's fields, as a table."""
-    rows = [f"| `{name}` | {text.replace('|', '&#124;')} |" for name, text in docments(function).items() if text]
-    return "\n".join(["| | |", "|--|-------|", *rows]).replace("`return`", "returns") if rows else ""
 
 
 def members(cls):
     for name, member in inspect.getmembers_static(cls):
-        function = getattr(member, "fget", None) or getattr(member, "func", None) or getattr(member, "__func__", member)
+        getter = getattr(member, "fget", None) or getattr(member, "func", None)
+        function = getter or getattr(member, "__func__", member)
         if not name.startswith("_") and inspect.isfunction(function) and is_ours(function) and function.__doc__:
-            yield name, function, hasattr(member, "fget") or hasattr(member, "func")
+            yield function, f".{name}" if getter else call(f".{name}", function)
 
 
-def entry(name, thing):
+def entry(name, thing, described):
+    """The blocks of one entry. `described` says where each method already has its text."""
     yield f"### {name} {{#{name}}}"
-    yield from (call(name, thing), description(thing), parameters(thing))
-    for member, function, is_property in members(thing) if inspect.isclass(thing) else ():
-        yield f"#### {thing.__name__}.{member} {{#{name}.{member} .h6}}"
-        yield "" if is_property else call(f".{member}", function)
-        yield from (description(function), parameters(function))
+    yield f"```python\n{fill(call(name, thing), 110, subsequent_indent='    ')}\n```"
+    yield description(thing)
+    shared = []
+    for function, usage in members(thing) if inspect.isclass(thing) else ():
+        anchor = f"{name}.{function.__name__}"
+        if described.setdefault(function, anchor) == anchor:
+            yield f"[`{usage}`]{{#{anchor}}}\n:" + indent(description(function), "    ")[1:]
+        else:
+            shared.append(f"[`{function.__name__}`](#{described[function]})")
+    if shared:
+        yield f"As above: {', '.join(shared)}."
     yield f"[How it works]({notebook_of(thing)})"
 
 
-entries = sorted(public_names(sa, "sa"), key=lambda entry: (section_of(entry), notebook_of(entry[1])))
-for section, group in groupby(entries, section_of):
+described = {}
+for section, group in groupby(sorted(public_names(sa, "sa"), key=reading_order), section_of):
     print(f"## {list(SECTIONS.values())[section]}\n")
     for name, thing in group:
-        print(*filter(None, entry(name, thing)), sep="\n\n", end="\n\n")
+        print(*entry(name, thing, described), sep="\n\n", end="\n\n")

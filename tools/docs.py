@@ -5,6 +5,7 @@ the network. No notebook is run: the pages show their saved outputs.
 """
 
 import argparse
+import ast
 import os
 import re
 import shutil
@@ -28,9 +29,11 @@ def html_as_markdown(cell):
 
 
 def mark_exported(cell):
-    """An nbdev processor that lets the style sheet set the package's source apart from the examples."""
+    """An nbdev processor that sets the package's source apart from the examples, and folds its imports away."""
     if "export" in getattr(cell, "directives_", ()):
-        cell.source = f"#| classes: exported\n{cell.source}"
+        only_imports = all(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.parse(cell.source).body)
+        folding = "#| code-fold: true\n#| code-summary: Imports\n" if only_imports else ""
+        cell.source = f"#| classes: exported\n{folding}{cell.source}"
 
 
 def build():
@@ -77,6 +80,8 @@ def page_faults(path, pages, site):
     yield from resource_faults(loaded, path, site)
     yield from link_faults(path, pages, site)
     yield from (f"shows the formula {formula.text} as raw LaTeX" for formula in page.select("span.math"))
+    for item in page.select("#quarto-sidebar .sidebar-item:not(:has(a))"):
+        yield f"has {item.text.strip()} in its sidebar, which leads nowhere"
     if path not in {locate(link["href"], path, site) for link in page.select("#quarto-sidebar a[href]")}:
         yield "is not in the sidebar (nbs/_quarto.yml)"
 

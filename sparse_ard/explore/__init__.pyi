@@ -1,7 +1,9 @@
-from .explorer import Explorer as Explorer
+from .data import example_equations as example_equations
 from .data import example_points as example_points
 from .data import example_table as example_table
+from .explorer import Explorer as Explorer
+from .front import equations as equations
 from .lasso import lasso_path as lasso_path
-from .rounds import pruning as pruning
 from .maps import perplexity as perplexity
+from .rounds import pruning as pruning
 from .tabs import gallery as gallery

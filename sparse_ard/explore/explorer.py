@@ -24,6 +24,7 @@ _STYLE = """<style>
 .sparse-ard p { margin: 0.2em 0 }
 .sparse-ard h3 { margin: 0.3em 0 0.1em }
 .sparse-ard pre { margin: 0; padding: 0.5em 0.7em; white-space: pre-wrap; background: #8882; user-select: all }
+.sparse-ard pre.equations { background: none; font-size: 1.15em; max-height: 14em; overflow: auto }
 .sparse-ard .stale { opacity: 0.35; transition: opacity 0.2s 0.1s }
 </style>"""
 

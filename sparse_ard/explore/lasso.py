@@ -119,7 +119,7 @@ class _Scene(Picture):
         for cursor in self.cursors:
             cursor.set_xdata([self.sweep.path.penalties[index]] * 2)
         coefs = self.sweep.path.coefs[index, self.order]
-        self.bars.set_segments([[(0, row), (coef, row)] for row, coef in zip(self.rows, coefs, strict=True)])
+        self.bars.set_segments([np.array([(0, row), (coef, row)]) for row, coef in zip(self.rows, coefs, strict=True)])
         return self.frame()
 
 # %% ../../nbs/explore/05_lasso.ipynb #0fb663ab

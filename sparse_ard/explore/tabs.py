@@ -6,20 +6,13 @@
 __all__ = ['gallery']
 
 # %% ../../nbs/explore/11_tabs.ipynb #e7c41827
-from collections.abc import Callable
-
 import ipywidgets as widgets
 
 import sparse_ard as sa
 from .explorer import Explorer, alert
 
 # %% ../../nbs/explore/11_tabs.ipynb #413430a2
-_EXAMPLES: dict[str, Callable[[], Explorer]] = {
-    "Lasso path": lambda: sa.explore.lasso_path(),
-    "Pruning": lambda: sa.explore.pruning(),
-    "Perplexity": lambda: sa.explore.perplexity(),
-    "Equations": lambda: sa.explore.equations(),
-}
+_EXPLORERS = {"Lasso path": "lasso_path", "Pruning": "pruning", "Perplexity": "perplexity", "Equations": "equations"}
 
 
 def gallery() -> widgets.Tab:
@@ -29,12 +22,12 @@ def gallery() -> widgets.Tab:
         if index is None or isinstance(pages[index].children[0], Explorer):
             return
         try:
-            pages[index].children = [_EXAMPLES[tabs.titles[index]]()]
+            pages[index].children = [getattr(sa.explore, _EXPLORERS[tabs.titles[index]])()]
         except Exception as error:
             pages[index].children[0].value = alert(f"{type(error).__name__}: {error}")
 
-    pages = [widgets.Box([widgets.HTML("<i>Preparing the example…</i>")]) for _ in _EXAMPLES]
-    tabs = widgets.Tab(pages, titles=list(_EXAMPLES), layout={"max_width": "1000px", "margin": "0 auto"})
+    pages = [widgets.Box([widgets.HTML("<i>Preparing the example…</i>")]) for _ in _EXPLORERS]
+    tabs = widgets.Tab(pages, titles=list(_EXPLORERS), layout={"max_width": "1000px", "margin": "0 auto"})
     tabs.observe(lambda change: fill(change.new), "selected_index")
     fill(0)
     return tabs

@@ -1,7 +1,6 @@
 """The README is current, and the site's checker notices each kind of fault."""
 
 import base64
-import re
 
 import nbformat
 import pytest
@@ -64,12 +63,13 @@ def test_a_sound_site_has_no_faults(tmp_path):
         ('<link href="//example.org/a.css">', "", "network"),
         ("", '@import url("https://example.org/font");', "network"),
         ("", '@import "https://example.org/font";', "network"),
+        ('<nav id="quarto-sidebar"><li class="sidebar-item">gone.ipynb</li></nav>', "", "leads nowhere"),
         (r'<span class="math inline">$\oops$</span>', "", "raw LaTeX"),
     ],
 )
 def test_each_fault_is_found(tmp_path, body, css, complaint):
     (fault,) = faults(site_with(tmp_path, body, css))
-    assert re.search(complaint, fault)
+    assert complaint in fault
 
 
 def test_a_page_that_the_sidebar_omits_is_found(tmp_path):

@@ -44,12 +44,11 @@ def page(address):
         page = browser.new_page(viewport={"width": 1100, "height": 950}, device_scale_factor=2)
         page.set_default_timeout(PATIENCE)
         expect.set_options(timeout=PATIENCE)
-        hosts = set()
-        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        # The explorers must work offline.
+        page.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", None), lambda route: route.abort())
         page.goto(address)
         yield page
         browser.close()
-    assert hosts <= {"127.0.0.1", None}
 
 
 class Tab:

@@ -188,6 +188,35 @@ def test_the_examples_code_needs_nothing_but_the_package(name):
     assert isinstance(explorer.children[1].children[0], widgets.SelectionSlider)
 
 
+@pytest.fixture(scope="module")
+def eq():
+    counts = sa.datasets.lotka_volterra(noise=0.02)
+    return sa.discover_ode(counts.x, counts.t, degree=2, names=NAMES[:2])
+
+
+def test_each_size_shows_its_own_equations_and_simulation(eq):
+    explorer, frames = sa.explore.equations(eq), []
+    chosen = explorer.size.index
+    assert explorer.result.terms == eq.terms
+    for explorer.size.index in chosen - 1, chosen + 1, chosen - 1:
+        explorer.wait()
+        assert rerun(explorer, eq=eq).terms == explorer.result.terms
+        assert explorer.result.size == explorer.size.value
+        assert str(explorer.result) in text(explorer.caption)
+        assert "alert" not in explorer.caption.value + explorer.status.value
+        frames.append(bytes(explorer.simulation.value))
+    assert frames[0] == frames[2] != frames[1]
+
+
+def test_equations_without_their_data_say_so_and_can_still_be_chosen(eq, tmp_path):
+    eq.save(tmp_path / "eq.json")
+    explorer = sa.explore.equations(sa.load_equations(tmp_path / "eq.json"))
+    nudge(explorer.size)
+    explorer.wait()
+    assert "no training data" in explorer.caption.value
+    assert explorer.result.size < eq.size
+
+
 def hard_tables():
     rng = np.random.default_rng(4)
     X, noise = rng.standard_normal((30, 45)), 0.1 * rng.standard_normal(30)
@@ -225,6 +254,7 @@ def test_points_with_ties_can_be_explored(X):
         ("pruning", [np.eye(6), np.ones(6), [1]], "true_coef"),
         ("perplexity", [np.eye(4)], "fewer than 8"),
         ("perplexity", [np.eye(9), [1]], "one label for each"),
+        ("equations", [{"x'": {"x": 1}}], "discover_ode"),
         ("perplexity", [None, [1]], "without X"),
     ],
 )
