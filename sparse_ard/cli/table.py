@@ -205,7 +205,7 @@ def read_table(
         raise ValueError("The file has names, but no rows of numbers.")
     has_name = np.array([name not in ("", "Unnamed: 0") for name in typed] if typed else False)
     columns = np.flatnonzero(cells.filled[rows].any(axis=0) | has_name)
-    names = [typed[at] if typed and has_name[at] else f"col{place + 1}" for place, at in enumerate(columns)]
+    names = [typed[at] if typed and has_name[at] else f"col{at - columns[0] + 1}" for at in columns]
     nameless = np.flatnonzero(~has_name[columns]).tolist() if typed else []
     body = cells.take(rows, columns)
     values, number_notes = read_numbers(body, decimal)

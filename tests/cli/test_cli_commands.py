@@ -145,7 +145,7 @@ def test_discover_with_dates_and_gaps(run):
     frame["t"] = pd.date_range("2024-01-01", periods=400, freq="h")
     frame.loc[[50, 200], "x"] = np.nan
     frame.to_csv("spiral.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M")
-    outputs = "-o terms.csv -o terms.png --save equations.json".split()
+    outputs = ["-o", "terms.csv", "-o", "terms.png", "--save", "equations.json"]
     result = run("discover", "spiral.csv", "--time-unit", "days", "--json", *outputs)
     assert sa.load_equations("equations.json").terms == result["terms"]
     assert_terms(result["terms"], SPIRAL)
@@ -183,7 +183,7 @@ def test_public_trajectories(run, public_data):
     pelts = run("discover", public_data / "lynx_hare.csv", "--degree", 2, "--json")["terms"]
     frame = pd.read_csv(public_data / "lynx_hare.csv")
     assert_terms(pelts, sa.discover_ode(frame[["Lynx", "Hare"]], frame.Year, degree=2).terms, rel=1e-9)
-    options = "--time Time_id --columns theta=Y_id[0] --order 2 --functions sin cos --json".split()
+    options = ["--time", "Time_id", "--columns", "theta=Y_id[0]", "--order", "2", "--functions", "sin", "cos", "--json"]
     swing = run("discover", public_data / "pendulum.mat", *options)["terms"]
     assert swing["theta''"]["sin(theta)"] == pytest.approx(64.2, rel=0.02)
 
