@@ -69,7 +69,8 @@ def test_lasso_code_result_and_caption_agree(table, weights):
     explorer.weights.value = weights
     explorer.wait()
     frames = set()
-    for explorer.penalty.index in 0, 20, 60, 99:
+    for index in 0, 20, 60, 99:
+        explorer.penalty.index = index
         result = explorer.result
         np.testing.assert_array_equal(rerun(explorer, **table).coef_, result.coef_)
         assert f"gives {result.support_.sum()} of 12 terms" in explorer.caption.value
@@ -93,7 +94,8 @@ def test_pruning_code_result_and_caption_agree(table, cure):
     explorer.rule.value = cure
     explorer.wait()
     best = explorer.result.aicc_
-    for explorer.threshold.index in 0, 6, len(explorer.threshold.options) - 1:
+    for index in 0, 6, len(explorer.threshold.options) - 1:
+        explorer.threshold.index = index
         result = explorer.result
         np.testing.assert_array_equal(rerun(explorer, **table).coef_, result.coef_)
         assert f"end {result.support_.sum()} of 12 terms" in explorer.caption.value
@@ -116,7 +118,8 @@ def test_rounds_name_what_they_drop_as_typed(table):
 def test_map_belongs_to_the_last_move_and_its_code_gives_it(points, labelled):
     data = points if labelled else {"X": points["X"]}
     explorer = sa.explore.perplexity(**data, metric="cityblock")
-    for explorer.perplexity.value in 4, 20, 9:
+    for value in 4, 20, 9:
+        explorer.perplexity.value = value
         explorer.tradeoff_inter.value += 0.1
     explorer.point.value = 3
     assert explorer.result.perplexity_ == 9
@@ -131,7 +134,8 @@ def test_the_slider_works_while_a_fit_is_held_up(points, monkeypatch):
     monkeypatch.setattr(sa.ClassNeRV, "fit", lambda *args, **options: release.wait() and fit(*args, **options))
     try:
         frames = set()
-        for explorer.perplexity.value in 4, 8, 16:
+        for value in 4, 8, 16:
+            explorer.perplexity.value = value
             frames.add(bytes(explorer.picture.value))
         assert len(frames) == 3
         assert "Fitting" in explorer.status.value
@@ -198,7 +202,8 @@ def test_each_size_shows_its_own_equations_and_simulation(eq):
     explorer, frames = sa.explore.equations(eq), []
     chosen = explorer.size.index
     assert explorer.result.terms == eq.terms
-    for explorer.size.index in chosen - 1, chosen + 1, chosen - 1:
+    for index in chosen - 1, chosen + 1, chosen - 1:
+        explorer.size.index = index
         explorer.wait()
         assert rerun(explorer, eq=eq).terms == explorer.result.terms
         assert explorer.result.size == explorer.size.value
