@@ -93,10 +93,10 @@ FORMS = {
     "Parquet": ("parquet", pd.DataFrame.to_parquet, pd.read_parquet),
 }
 GROWTH = """
-import resource
+import psutil
 from pathlib import Path
 from sparse_ard.cli.table import read_table
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(psutil.Process().memory_info().rss)
 read_table(Path({path!r}))
 """
 
@@ -123,7 +123,7 @@ def table_reading():
             _, peak, before = in_new_process(GROWTH.format(path=str(path)))
             yield row | {
                 "file (MB)": path.stat().st_size / 1e6,
-                "memory (MB)": max(peak * 1e3 - int(before) / 977, 0.0),
+                "memory (MB)": peak * 1e3 - int(before) / 1e6,
             }
 
 

@@ -52,15 +52,22 @@ class Cells:
         "The part of the grid that two NumPy indices select."
         n_rows, n_columns = self.stored.shape
         rows, columns = np.arange(n_rows)[rows], np.arange(n_columns)[columns]
-        places = (columns[:, None] * n_rows + rows).ravel()
-        stored = self.stored.ravel("F")[places].reshape((len(rows), len(columns)), order="F")
-        return Cells(self.text.take(places), stored, self.row_numbers[rows], self.separator)
+        if len(rows) > len(columns) > 0 and (np.diff(rows) == 1).all():  # One stretch of each column
+            text = pa.concat_arrays([self.text.slice(start, len(rows)) for start in columns * n_rows + rows[0]])
+        else:
+            text = self.text.take((columns[:, None] * n_rows + rows).ravel())
+        stored = _no_numbers((len(rows), len(columns))) if self.separator else self.stored.T[np.ix_(columns, rows)].T
+        return Cells(text, stored, self.row_numbers[rows], self.separator)
 
     def shown(self) -> NDArray[np.object_]:
         "Every cell as a Python string."
         strings, is_number = self.grid(self.text).copy(), ~np.isnan(self.stored)
         strings[is_number] = [f"{number:.15g}" for number in self.stored[is_number]]
         return strings
+
+
+def _no_numbers(shape: tuple[int, ...]) -> Floats:
+    return np.broadcast_to(np.nan, shape)  # Takes no memory
 
 
 def _cells(columns: Sequence[pa.Array], stored: Floats, separator: str = "") -> Cells:
@@ -111,7 +118,7 @@ def split(text: str, separator: str | None = None) -> Cells:
             low_memory=False,
         )
     columns = [chunk for _, column in frame.items() for chunk in column.array.__arrow_array__().chunks]
-    return _cells(columns, np.full(frame.shape, np.nan, order="F"), separator)
+    return _cells(columns, _no_numbers(frame.shape), separator)
 
 # %% ../../nbs/cli/01_cells.ipynb #0ff19de8
 def _sheet_cells(sheet: CalamineSheet) -> Cells:

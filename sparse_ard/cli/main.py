@@ -6,6 +6,8 @@
 __all__ = ['main']
 
 # %% ../../nbs/cli/12_main.ipynb #560d0419
+import atexit
+import gc
 import io
 import os
 import sys
@@ -42,6 +44,13 @@ def _explore(options: Namespace) -> None:
 
     serve(options.port, open_browser=not options.no_browser)
 
+# %% ../../nbs/cli/12_main.ipynb #3ce26bf0
+def _prepare_process() -> None:
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # Spares the last search, on the way out
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For names that the terminal's encoding lacks
+
 # %% ../../nbs/cli/12_main.ipynb #3cad2210
 def _explained(error: Exception) -> str:
     if isinstance(error, MemoryError):
@@ -54,8 +63,8 @@ def _explained(error: Exception) -> str:
 def main(arguments: Sequence[str] | None = None) -> int:
     "Run `sparse-ard`, and give its exit status."
     options = parse(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # For names that the terminal's encoding lacks
+    if arguments is None:
+        _prepare_process()
     try:
         (_explore if options.command == "explore" else _run)(options)
     except KeyboardInterrupt:
