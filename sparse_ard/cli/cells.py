@@ -162,10 +162,10 @@ def read_parquet(data: bytes) -> Cells:
     stored = np.full((len(frame) + 1, frame.shape[1]), np.nan, order="F")
     blank, columns = pa.repeat(pa.scalar("", pa.large_string()), len(frame)), []
     for place, (name, column) in enumerate(frame.items()):
-        if column.dtype.kind in "iuf":
+        if column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) == "decimal":
             stored[1:, place], text = column.to_numpy(float, na_value=np.nan), blank
         else:
-            text = pa.array(column.astype(str).where(column.notna(), "").to_numpy(object), pa.large_string())
+            text = pa.array(list(map(str, column.astype(object).where(column.notna(), ""))), pa.large_string())
         columns += [pa.array([str(name)], pa.large_string()), text]
     return replace(_cells(columns or [blank[:0]], stored), row_numbers=np.arange(len(stored)))
 

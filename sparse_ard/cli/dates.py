@@ -25,6 +25,7 @@ def date_formats(text: str) -> list[str]:
         return ["duration"]
     if re.match(r"\d{4}[-/.]\d\d?[-/.]\d", text):
         return ["ISO8601"]
+    text = re.sub(r"(?i)\d+(:[\d:.]+ ?)[AP]M", r"01\1AM", text)  # pandas recognises a 12-hour clock only before noon
     with warnings.catch_warnings(action="ignore"):  # pandas warns when the order asked for is impossible
         guesses = [guess_datetime_format(text, dayfirst=day_first) for day_first in (True, False)]
     return list(dict.fromkeys(guess for guess in guesses if guess and not guess.startswith("%Y%d")))

@@ -22,6 +22,9 @@ def gallery_notebook() -> nbformat.NotebookNode:
     return nbformat.v4.new_notebook(cells=[cell], metadata={"title": "sparse_ard explorers", "kernelspec": kernel})
 
 # %% ../../nbs/cli/10_serve.ipynb #4a9c72dc
+_LOCAL_STYLES = "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"
+
+
 class _ThisPython(KernelSpecManager):
     def _kernel_dirs_default(self) -> list[str]:
         return []  # Leaves only the built-in kernel, which runs sys.executable
@@ -51,4 +54,5 @@ def serve(
         settings = ["ip=127.0.0.1", f"port={port}", "auto_token=True", "log_level=WARN", "open_browser=True"]
         server.initialize([str(notebook), *(f"--Voila.{setting}" for setting in settings)])
         server.voila_configuration.kernel_spec_manager_class = _ThisPython
+        server.tornado_settings = {"headers": {"Content-Security-Policy": _LOCAL_STYLES}}
         server.start()

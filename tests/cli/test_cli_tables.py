@@ -1,6 +1,7 @@
 """A table as people save it gives the same values as a clean one, or a message that names the cause."""
 
 import datetime as dt
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -223,6 +224,12 @@ def test_parquet(tmp_path, index):
     assert numbers(read_table(tmp_path / "table.parquet")) == VALUES
 
 
+def test_parquet_types(tmp_path):
+    columns = {"price": [Decimal("1.234"), Decimal(980)], "sold": [True, False], "code": [b"\xff", b"a"]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "table.parquet")
+    assert numbers(read_table(tmp_path / "table.parquet")) == {"price": [1.234, 980], "sold": [1, 0]}
+
+
 @pytest.mark.parametrize("name", ["table.xlsx", "table.parquet"])
 def test_damaged_files(tmp_path, name):
     (tmp_path / name).write_text(CLEAN)
@@ -238,7 +245,18 @@ def dated(form, days=DAYS):
 
 
 @pytest.mark.parametrize(
-    "form", ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y %H:%M", "%d %b %Y", "%B %d, %Y"]
+    "form",
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%Y%m%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y %H:%M",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d %b %Y",
+        "%B %d, %Y",
+    ],
 )
 def test_dates(read, form):
     assert_array_equal(read(dated(form)).times(0), [0, 1, 3, 13, 30])
