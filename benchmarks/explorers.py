@@ -16,17 +16,17 @@ def regression_data(n_rows, n_features):
 
 
 def cases():
-    """Each explorer's name and input, its arguments, and the sliders to move."""
-    for shape in (500, 200), (5000, 1000):
+    """Each explorer's name and input, its arguments, and each slider with a change to make just before its drag."""
+    for shape in (500, 200), (2000, 500):
         (X, y, true_coef), size = regression_data(*shape), "{:,} × {:,}".format(*shape)
-        yield "lasso_path", size, (X, y), ["penalty"]
-        yield "pruning", size, (X, y, true_coef), ["threshold", "round"]
+        yield "lasso_path", size, (X, y), {"penalty": ("weights", "ARD")}
+        yield "pruning", size, (X, y, true_coef), {"threshold": ("rule", "map-greedy"), "round": None}
     for n_points in 2000, 20_000:
         points = make_blobs(n_points, 50, centers=10, cluster_std=6, random_state=0)
-        yield "perplexity", f"{n_points:,} × 50", points, ["perplexity", "point", "tradeoff_inter"]
+        yield "perplexity", f"{n_points:,} × 50", points, {"perplexity": None, "point": ("tradeoff_inter", 0.5)}
     lorenz, flame = sa.datasets.lorenz63(noise=0.05), sa.datasets.kuramoto_sivashinsky(noise=0.1)
-    yield "equations", "Lorenz 63", [sa.discover_ode(lorenz.x, lorenz.t)], ["size"]
-    yield "equations", "Kuramoto–Sivashinsky", [sa.discover_pde(flame.u, flame.x, flame.t)], ["size"]
+    yield "equations", "Lorenz 63", [sa.discover_ode(lorenz.x, lorenz.t)], {"size": None}
+    yield "equations", "Kuramoto–Sivashinsky", [sa.discover_pde(flame.u, flame.x, flame.t)], {"size": None}
 
 
 def positions(slider):
@@ -39,9 +39,9 @@ def positions(slider):
 
 
 def drag(slider):
-    """The milliseconds of each move of a drag there and back, after which the slider is where it was."""
+    """The milliseconds of each move of a drag there and back."""
     trait, values = positions(slider)
-    for value in [*values, *values[::-1], getattr(slider, trait)]:
+    for value in [*values, *values[::-1]]:
         if value != getattr(slider, trait):
             start = time.perf_counter()
             setattr(slider, trait, value)
@@ -52,7 +52,8 @@ def drag(slider):
 def table_redraw():
     """Time in Python from setting a slider to having the new picture encoded, over a drag there and back.
 
-    Fits and simulations that a move starts run in the background meanwhile. "Opens" is the time until the widget is
+    Background work (a new method, map or simulation) is started first, and competes with the drag.
+    "Opens" is the time until the widget is
     returned, once the kernels are compiled. The target is 60 ms at 500 × 200 and at 2,000 points.
     """
     for name in "lasso_path", "pruning", "perplexity", "equations":
@@ -61,8 +62,10 @@ def table_redraw():
         start = time.perf_counter()
         explorer = getattr(sa.explore, name)(*data)
         row = {"explorer": name, "input": size, "opens (s)": time.perf_counter() - start}
-        for slider in sliders:
-            explorer.wait()
-            median, slow = np.quantile(list(drag(getattr(explorer, slider))), [0.5, 0.95])
-            yield row | {"slider": slider, "median (ms)": median, "95th percentile (ms)": slow}
+        for slider, change in sliders.items():
+            if change:
+                explorer.wait()
+                getattr(explorer, change[0]).value = change[1]
+            median, slow = np.quantile(list(drag(getattr(explorer, slider))), [0.5, 1])
+            yield row | {"slider": slider, "median (ms)": median, "slowest (ms)": slow}
         explorer.close()

@@ -48,7 +48,8 @@ def image(width: float = WIDTH) -> widgets.Image:
 def control(kind: type[widgets.Widget], description: str, width: int = 460, **options: Any) -> Any:
     "A slider or a menu, in line with the others."
     style = {"description_width": "130px"}
-    return kind(description=description, style=style, layout={"width": f"{width}px"}, **options)
+    layout = {"flex": f"1 1 {0.75 * width:g}px", "max_width": f"{width}px"}  # Gives a little before it takes a new row
+    return kind(description=description, style=style, layout=layout, **options)
 
 # %% ../../nbs/explore/03_explorer.ipynb #74a5c3c5
 def rounded(value: float) -> float:
@@ -78,6 +79,7 @@ class Explorer(widgets.VBox):
             widgets.Box(row, layout={"flex_flow": "row wrap", "align_items": "center"}) for row in (controls, views)
         ]
         children = [heading, rows[0], self.status, rows[1], self.caption, self._listing]
+        self._parts = [*children, *controls, *views]
         super().__init__(children, layout={"width": "100%", "max_width": f"{WIDTH * PIXELS_PER_INCH:g}px"})
         for name in ("sparse-ard", "tex2jax_ignore", "mathjax_ignore"):
             self.add_class(name)
@@ -100,8 +102,10 @@ class Explorer(widgets.VBox):
 
     def close(self) -> None:
         "Stop any work in the background, and remove the widget."
-        if hasattr(self, "_background"):  # ipywidgets also closes a widget whose data were refused
+        if hasattr(self, "_parts"):  # ipywidgets also closes a widget whose data were refused
             self._background.close()
+            for part in self._parts:
+                part.close()
         super().close()
 
     def _react(self, changed: widgets.Widget) -> None:

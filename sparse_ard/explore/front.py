@@ -13,6 +13,7 @@ import ipywidgets as widgets
 
 import sparse_ard as sa
 from ..dynamics.equations import Equations
+from ..dynamics.printing import as_text
 from .data import example_equations
 from .explorer import WIDTH, Explorer, alert, control, image, paragraphs
 from .picture import Picture, blank, legend_above
@@ -82,9 +83,10 @@ class _EquationsExplorer(Explorer):
         self.picture.value = self._plot.frame()
         if index in self._simulated:
             self.simulation.value, failure = self._simulated[index]
-        change = "These are the chosen equations." if index == self._chosen else f"Changed: {self._changes[index]}."
-        remark = paragraphs(f"Relative error {rival.error:.3g}. {change}")
-        self.caption.value = f'{failure}<pre class="equations">{literal_html(rival)}</pre>{remark}'
+        change = "The search chose these." if index == self._chosen else f"The change is in {self._changes[index]}."
+        remarks = paragraphs(f"Relative error {rival.error:.3g}. {change}", " ".join(rival.caveats))
+        lines = literal_html("\n".join(as_text(rival.variables, rival.models)))
+        self.caption.value = f'{failure}<pre class="equations">{lines}</pre>{remarks}'
 
     def _settled(self, read: Callable[[], Any]) -> Any:
         return read()  # The equations are known already, so nobody need wait for their simulations

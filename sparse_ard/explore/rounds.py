@@ -15,6 +15,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 import sparse_ard as sa
+from .background import Checkpoint
 from .data import EXAMPLE_TERMS, Table
 from .explorer import WIDTH, Explorer, call, control, image, paragraphs
 from .picture import Picture, legend_above
@@ -147,8 +148,8 @@ class _PruningExplorer(Explorer):
         self._follow_last = False
         self._update(lambda: self._accept(scene))
 
-    def _prepare(self, cure: str, *checkpoint: Any) -> _Scene:
-        return _Scene(run_trials(self._table, cure, self._truth, *checkpoint), self._table.names, self._truth)
+    def _prepare(self, cure: str, checkpoint: Checkpoint | None = None) -> _Scene:
+        return _Scene(run_trials(self._table, cure, self._truth, checkpoint), self._table.names, self._truth)
 
     def _accept(self, scene: _Scene) -> None:
         self._scene, trials = scene, scene.trials

@@ -17,7 +17,7 @@ from .background import Checkpoint
 from .data import Table
 from .explorer import rounded
 from ..regression.prune import RULES, Round
-from ..runtime import Floats, Ints
+from ..runtime import Floats, Ints, progress_bar
 
 # %% ../../nbs/explore/06_trials.ipynb #31e807eb
 CURES = {
@@ -60,17 +60,18 @@ class Trials:
     terms: Ints
 
 
-def run_trials(table: Table, cure: str, truth: Floats | None, checkpoint: Checkpoint = lambda: None) -> Trials:
-    "Fit one cure at every threshold."
+def run_trials(table: Table, cure: str, truth: Floats | None, checkpoint: Checkpoint | None = None) -> Trials:
+    "Fit one cure at every threshold: in the background with a `checkpoint`, and otherwise under a progress bar."
     plain, tried = fit_cure(table, "inflation", 1.0), fit_cure(table, cure, "aicc").selection_
     thresholds = list(dict.fromkeys(rounded(value) for value in tried.iloc[:, 0]))
     rounds, lines = [], []
-    for threshold in thresholds:
-        checkpoint()
-        model = fit_cure(table, cure, threshold)
-        pair = (_as_round(each, cure, model.support_) for each in (plain, model))
-        rounds.append(tuple(model.history_ if cure in RULES else pair))
-        lines.append((threshold, model.aicc_, model.support_.sum()))
+    with progress_bar(len(thresholds), "Thresholds", False if checkpoint else "auto") as bar:
+        for threshold in thresholds:
+            (checkpoint or bar.update)()
+            model = fit_cure(table, cure, threshold)
+            pair = (_as_round(each, cure, model.support_) for each in (plain, model))
+            rounds.append(tuple(model.history_ if cure in RULES else pair))
+            lines.append((threshold, model.aicc_, model.support_.sum()))
     selection = pd.DataFrame(lines, columns=tried.columns[:3])
     selection["chosen"] = selection.index == (selection["aicc"] <= selection["aicc"].min() + 1e-6).idxmax()
     used = np.any([each.coef != 0 for fit in rounds for each in fit] + ([] if truth is None else [truth != 0]), axis=0)

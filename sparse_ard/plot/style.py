@@ -64,15 +64,16 @@ def logarithmic(ax: Axes, which: Literal["x", "y"], values: Any) -> None:
     positive = values[np.isfinite(values) & (values > 0)]
     least, most = (positive.min(), positive.max()) if positive.size else (1.0, 1.0)
     axis, set_scale = (ax.xaxis, ax.set_xscale) if which == "x" else (ax.yaxis, ax.set_yscale)
+    n_ticks = 7 if which == "y" or 1e-3 <= least <= most < 1e5 else 4  # Long numbers need room side by side
     if np.any(values == 0):
         start = 10 ** np.floor(np.log10(least))
         set_scale("symlog", linthresh=start, linscale=0.5)
         locator = SymmetricalLogLocator(linthresh=start, base=10)
-        locator.set_params(numticks=8)
+        locator.set_params(numticks=n_ticks + 1)
         axis.set_major_locator(locator)
     else:
         set_scale("log")
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 200 * least else (1,), numticks=7))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 200 * least else (1,), numticks=n_ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter("{x:g}")
 

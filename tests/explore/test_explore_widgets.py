@@ -207,7 +207,7 @@ def test_each_size_shows_its_own_equations_and_simulation(eq):
         explorer.wait()
         assert rerun(explorer, eq=eq).terms == explorer.result.terms
         assert explorer.result.size == explorer.size.value
-        assert str(explorer.result) in text(explorer.caption)
+        assert all(line in text(explorer.caption) for line in str(explorer.result).splitlines())
         assert "alert" not in explorer.caption.value + explorer.status.value
         frames.append(bytes(explorer.simulation.value))
     assert frames[0] == frames[2] != frames[1]
