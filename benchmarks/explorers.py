@@ -20,7 +20,7 @@ def cases():
     for shape in (500, 200), (2000, 500):
         (X, y, true_coef), size = regression_data(*shape), "{:,} × {:,}".format(*shape)
         yield "lasso_path", size, (X, y), {"penalty": ("weights", "ARD")}
-        yield "pruning", size, (X, y, true_coef), {"threshold": ("rule", "map-greedy"), "round": None}
+        yield "pruning", size, (X, y, true_coef), {"round": None, "threshold": ("rule", "map-greedy")}
     for n_points in 2000, 20_000:
         points = make_blobs(n_points, 50, centers=10, cluster_std=6, random_state=0)
         yield "perplexity", f"{n_points:,} × 50", points, {"perplexity": None, "point": ("tradeoff_inter", 0.5)}

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
 
 from ..embedding.affinity import ScaleSearch, calibrate, trace_calibration
 from ..embedding.labels import UNLABELLED
@@ -35,6 +34,7 @@ class Neighborhood(Picture):
     ) -> None:
         super().__init__(size)
         self.points, self.codes = points, codes
+        self.index, self.perplexity = -1, 0.0  # Those on show
         rows = np.random.default_rng(0).permutation(len(points))[: max(_MOST_DISTANCES // len(points), 20)]
         self.sample = points.squared_to_rest(rows).astype(np.float32)
         least, most = np.quantile([self._scales(perplexity) for perplexity in perplexities], [0.02, 0.98])
@@ -59,14 +59,11 @@ class Neighborhood(Picture):
 
     def _add_search(self, ax: Axes, least: float, most: float) -> None:
         self.grid, n_others = np.geomspace(least, most, 60), len(self.points) - 1
-        shade = Rectangle((1, 0), 0, 1, color=GREY, alpha=0.25, lw=0, transform=ax.get_xaxis_transform())
-        shade.set_label("bounds")
-        self.bracket = shade
-        self.moving(ax.add_patch(shade))
+        self.bracket = self.moving(ax.axvspan(least, most, color=GREY, alpha=0.25, linewidth=0, label="bounds"))
         self.goal = self.moving(ax.axhline(1, color=INK, linestyle="--", linewidth=1))
         self.curve = self.moving(ax.plot([], [], color=BLUE, label="this point")[0])
         self.steps = self.moving(ax.plot([], [], "o:", color=VERMILION, ms=4, linewidth=1, label="Newton steps")[0])
-        beside: dict[str, Any] = {"xytext": (6, -10), "textcoords": "offset points", "fontsize": "small"}
+        beside: dict[str, Any] = {"xytext": (7, -3), "textcoords": "offset points", "fontsize": "small"}
         self.numbers = [self.moving(ax.annotate(f"{step + 1}", (1, 1), **beside)) for step in range(_NUMBERED_STEPS)]
         logarithmic(ax, "x", self.grid)
         logarithmic(ax, "y", [1, n_others])
@@ -87,8 +84,12 @@ class Neighborhood(Picture):
         search = trace_calibration(self.points, index, perplexity)
         self._move_members(search, self.codes[index], perplexity)
         self._move_search(search, perplexity)
-        counts = np.histogram(self._scales(perplexity).clip(*self.edges[[0, -1]]), self.edges)[0]
-        self.spread.set_data(counts / counts.max())
+        if index != self.index:
+            self.curve.set_data(self.grid, search.perplexity_at(self.grid))
+        if perplexity != self.perplexity:
+            counts = np.histogram(self._scales(perplexity).clip(*self.edges[[0, -1]]), self.edges)[0]
+            self.spread.set_data(counts / counts.max())
+        self.index, self.perplexity = index, perplexity
         self.own.set_xdata([search.scales[-1].clip(*self.edges[[0, -1]])] * 2)
         return search
 
@@ -103,7 +104,6 @@ class Neighborhood(Picture):
     def _move_search(self, search: ScaleSearch, perplexity: float) -> None:
         self.bracket.set_bounds(search.bracket[0], 0, search.bracket[1] - search.bracket[0], 1)
         self.goal.set_ydata([perplexity] * 2)
-        self.curve.set_data(self.grid, search.perplexity_at(self.grid))
         self.steps.set_data(search.scales, search.perplexities)
         # A step gets its number unless it is too close to the one before for both to be read.
         apart = np.abs(np.diff(np.log(search.perplexities), prepend=-1)) > 0.08 * np.log(len(self.points))

@@ -126,9 +126,10 @@ def _verdict(cure: str, threshold: float, this: Round, names: list[str]) -> str:
     test = f"A term stays if the {_SCORES[cure]} is {side} {threshold:g}."
     if not len(dropped):
         return f"{test} All {this.keep.sum()} terms stay."
+    shifting = "" if cure in SCORES else " Scores shift as other terms go, so some that start above it fall too."
     closest = dropped[np.argsort(np.abs(this.score[dropped] - threshold))]
     listing = _listed([f"{names[j]} ({this.score[j]:.3g})" for j in closest])
-    return f"{test} Dropped, {len(dropped)} of {len(dropped) + this.keep.sum()}: {listing}."
+    return f"{test} Dropped, {len(dropped)} of {len(dropped) + this.keep.sum()}: {listing}.{shifting}"
 
 
 def _mistakes(keep: Mask, truth: Floats, names: list[str]) -> str:

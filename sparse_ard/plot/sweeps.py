@@ -23,9 +23,9 @@ from ..runtime import Floats, Ints
 
 # %% ../../nbs/plot/03_sweeps.ipynb #7cb6297e
 def largest_first(path: LassoPath) -> Ints:
-    "The columns that the path uses, in order of the largest coefficient that each reaches."
+    "The columns that the path uses, in order of their coefficients' mean size."
     used = np.flatnonzero(path.coefs.any(axis=0))
-    return used[np.argsort(-np.abs(path.coefs[:, used]).max(axis=0), kind="stable")]
+    return used[np.argsort(-np.abs(path.coefs[:, used]).mean(axis=0), kind="stable")]
 
 
 def _apart(heights: Floats, gap: float) -> Floats:

@@ -1,11 +1,13 @@
 """The README is current, and the site's checker notices each kind of fault."""
 
 import base64
+import runpy
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
+import sparse_ard as sa
 from tools.docs import faults
 from tools.readme import RELATIVE_LINK, ROOT, readme_files
 
@@ -39,6 +41,14 @@ def test_readme_shows_outputs_and_leaves_out_hidden_cells(tmp_path):
         "![A map](nbs/_readme/figure-1.png)\n",
     ]
     assert files["nbs/_readme/figure-1.png"] == b"dots"
+
+
+def test_the_api_reference_has_every_public_name(capsys):
+    runpy.run_path(ROOT / "nbs" / "api.qmd.py")
+    page = capsys.readouterr().out
+    for prefix, package in {"sa": sa, "sa.plot": sa.plot, "sa.explore": sa.explore, "sa.datasets": sa.datasets}.items():
+        names = [name for name in package.__all__ if callable(getattr(package, name))]
+        assert [name for name in names if f"### {prefix}.{name} " not in page] == []
 
 
 def site_with(folder, body, css=""):

@@ -9,6 +9,8 @@ import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 import sparse_ard as sa
@@ -126,6 +128,22 @@ def test_map_belongs_to_the_last_move_and_its_code_gives_it(points, labelled):
     np.testing.assert_array_equal(rerun(explorer, **data).embedding_, explorer.result.embedding_)
     assert f"at scale {explorer.result.scales_[3]:.3g}," in explorer.caption.value
     assert (f"class is {points['labels'][3]}," in text(explorer.caption)) == labelled
+
+
+@pytest.fixture(scope="module")
+def travelled(points):
+    explorer = sa.explore.perplexity(**points)
+    return explorer, bytes(explorer.picture.value), explorer.perplexity.value
+
+
+@settings(derandomize=True, max_examples=10, deadline=None)
+@given(st.lists(st.tuples(st.floats(2, 40), st.integers(0, 89)), min_size=1, max_size=3))
+def test_the_picture_depends_on_the_controls_and_not_on_their_history(travelled, moves):
+    explorer, first_frame, first_perplexity = travelled
+    for perplexity, point in [*moves, (first_perplexity, 0)]:
+        explorer.perplexity.value, explorer.point.value = perplexity, point
+        assert "alert" not in explorer.status.value
+    assert explorer.picture.value == first_frame
 
 
 def test_the_slider_works_while_a_fit_is_held_up(points, monkeypatch):
