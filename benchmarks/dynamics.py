@@ -68,7 +68,8 @@ def table_odes():
     for name, data, by_hand, degree in [
         ("Lorenz 63 to t = 2", sa.datasets.lorenz63(t=np.linspace(0, 2, 200)), lorenz63, 2),
         ("Lorenz 63 to t = 200", sa.datasets.lorenz63(t=np.linspace(0, 200, 20_000)), lorenz63, None),
-        ("Lorenz 96, 40 states", sa.datasets.lorenz96(t=np.linspace(0, 3, 300)), lorenz96, 2),
+        ("Lorenz 96, 8 states", sa.datasets.lorenz96(t=np.linspace(0, 1, 100), n_states=8), lorenz96, 2),
+        ("Lorenz 96, 40 states", sa.datasets.lorenz96(t=np.linspace(0, 3, 300)), lorenz96, None),
         ("Lorenz 96, 150 states", sa.datasets.lorenz96(t=np.linspace(0, 10, 1000), n_states=150), lorenz96, None),
         ("van der Pol, stiff", sa.datasets.van_der_pol(t=np.linspace(0, 1000, 2000), mu=300), stiff_van_der_pol, None),
     ]:

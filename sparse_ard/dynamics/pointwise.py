@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from .differences import finite_diff, samples_needed
+from .differences import finite_diff, samples_needed, stencil_reach
 from .libraries import Library
 from .terms import Axes, Evaluator
 from ..runtime import Floats, Ints
@@ -77,10 +77,15 @@ def pointwise_pde_system(
     times: Floats,
     n_rows: int | None = None,  # Keep this many rows at random. By default, as many as fit
     random_state: int | None = 0,
+    edges: bool = True,  # Keep the rows whose stencils in space are one-sided, as the paper does
 ) -> System:
     "A row for each point of the grid at each time."
     values = [np.ascontiguousarray(field.T, dtype=float) for field in fields]
-    rows = _kept_rows(values[0].size, n_rows or _affordable_rows(library), random_state)
+    inside = np.zeros(values[0].shape, dtype=bool)
+    margin = 0 if edges else stencil_reach(max(term.derivative_order for term in library.terms), accuracy=6)
+    inside[:, *(slice(margin, n - margin) for n in inside.shape[1:])] = True
+    rows = np.flatnonzero(inside)
+    rows = rows[_kept_rows(len(rows), n_rows or _affordable_rows(library), random_state)]
     matrix = Evaluator(values, partial(_space_derivative, grid=grid), rows=rows).matrix(library.terms)
     targets = [_time_derivative(field, times, library.variables.order).ravel()[rows] for field in values]
     return System(library, matrix, np.column_stack(targets))

@@ -162,15 +162,18 @@ class Evaluator:
         return values.ravel()[self._rows]
 
     def _factor(self, factor: Factor) -> Floats:
-        if factor not in self._known:
-            if factor.power > 1:
-                lower, first = (self._factor(factor._replace(power=power)) for power in (factor.power - 1, 1))
-                self._known[factor] = lower * first
-            elif factor.function:
-                self._known[factor] = FUNCTIONS[factor.function](self._factor(factor._replace(function="")))
-            else:
-                self._known[factor] = self._derivative(self._values[factor.variable], factor.derivative)
-        return self._known[factor]
+        if (values := self._known.get(factor)) is not None:
+            return values
+        variable, power, axes, function = factor
+        if power > 1:
+            first = self._factor(Factor(variable, 1, axes, function))
+            values = first * self._factor(Factor(variable, power - 1, axes, function))
+        elif function:
+            values = FUNCTIONS[function](self._factor(Factor(variable, 1, axes)))
+        else:
+            values = self._derivative(self._values[variable], axes)
+        self._known[factor] = values
+        return values
 
     def _table(self) -> Floats:
         n = len(self._velocities)

@@ -81,6 +81,9 @@ def test_the_pointwise_system_is_the_papers(reference):
     assert_allclose(system.targets[:, 0], reference["pde_target"], rtol=1e-8, atol=1e-8)
     assert_allclose(system.matrix, reference["pde_library"], rtol=1e-8, atol=1e-8)
 
+    interior = pointwise_pde_system(*arguments, edges=False)
+    assert_array_equal(interior.matrix.reshape(16, 16, -1), system.matrix.reshape(16, 24, -1)[:, 4:-4])
+
     some = pointwise_pde_system(*arguments, n_rows=50)
     rows = [np.flatnonzero(system.targets[:, 0] == target)[0] for target in some.targets[:, 0]]
     assert len(set(rows)) == 50

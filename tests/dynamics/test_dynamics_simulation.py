@@ -11,6 +11,7 @@ from scipy.integrate import solve_ivp
 
 import sparse_ard as sa
 from sparse_ard.datasets.trajectories import known_models
+from sparse_ard.dynamics import ode_solver
 from sparse_ard.dynamics.libraries import ode_library, pointwise_pde_library, weak_pde_library
 from sparse_ard.dynamics.terms import Variables
 
@@ -48,6 +49,20 @@ def test_starts_that_are_tiny_zero_or_balanced():
 def test_growth_is_not_a_blow_up_and_dates_are_times():
     assert_allclose(ode({"x": {"x": 100.0}}).simulate([1], T)[-1], np.exp(200), rtol=1e-6)
     assert_allclose(ode({"x": {"x": -1.0}}).simulate([1], 2e9 + T)[:, 0], np.exp(-T), rtol=1e-6)
+
+
+def test_a_series_with_gaps_is_not_taken_for_a_polynomial():
+    found = ode({"s": {"1": 1.0}, "x": {"s^2*x": -1.0}})  # From s = 0, only every third coefficient is nonzero
+    assert_allclose(found.simulate([0, 1], [0, 3])[-1], [3, np.exp(-9)], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["lorenz63", "lorenz96", "rossler", "van_der_pol"])
+def test_taylor_series_agree_with_lsoda(name, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(ode_solver, "_by_lsoda", None)
+        by_series = getattr(sa.datasets, name)(t=T).clean
+    monkeypatch.setattr(ode_solver, "by_taylor_series", lambda *_: None)
+    assert_allclose(by_series, getattr(sa.datasets, name)(t=T).clean, atol=1e-4)
 
 
 def test_robertsons_stiff_reactions():
