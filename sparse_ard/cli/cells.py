@@ -22,7 +22,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from python_calamine import CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError
 
 from ..runtime import Floats, Ints, Mask
 
@@ -121,10 +121,20 @@ def split(text: str, separator: str | None = None) -> Cells:
     return _cells(columns, _no_numbers(frame.shape), separator)
 
 # %% ../../nbs/cli/01_cells.ipynb #0ff19de8
+_MOST_SHEET_CELLS = 30_000_000
+
+
 def _sheet_cells(sheet: CalamineSheet) -> Cells:
-    values = np.array(sheet.to_python(skip_empty_area=False) or [[""]], dtype=object, order="F")
+    height, width = np.add(sheet.end or (0, 0), 1)
+    if height * width > _MOST_SHEET_CELLS:
+        raise ValueError(
+            f"the sheet {sheet.name!r} spans {height:,} rows and {width:,} columns, and the limit is "
+            f"{_MOST_SHEET_CELLS:,} cells. Delete any stray cell far from the table, or save it as CSV or Parquet."
+        )
+    values = np.array(sheet.to_python(skip_empty_area=False, preserve_errors=True) or [[""]], dtype=object, order="F")
     is_number = np.isin(np.frompyfunc(type, 1, 1)(values), np.array([int, float]))
-    text = [str(value) for value in np.where(is_number, "", values).ravel("F")]
+    others = np.where(is_number, "", values).ravel("F")
+    text = [cell.value if isinstance(cell, CellError) else str(cell) for cell in others]
     return _cells([pa.array(text, pa.large_string())], np.where(is_number, values, np.nan).astype(float, order="F"))
 
 

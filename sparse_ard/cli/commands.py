@@ -80,16 +80,16 @@ def _refuse(options: Namespace, data: str, *names: str) -> None:
 
 def discover(options: Namespace, notes: list[str]) -> Report:
     "The ordinary or partial differential equations behind the measurements."
-    measured, shared = _measured(options, notes), _given(options, "degree", "method")
+    measured, shared = _measured(options, notes), _given(options, "degree", "order", "method")
     if measured.space:
-        _refuse(options, "fields", "order", "functions")
+        _refuse(options, "fields", "functions")
         found = sa.discover_pde(
             measured.values, measured.space, measured.t, **shared, **_given(options, "max_derivative")
         )
     else:
         _refuse(options, "trajectories", "max_derivative")
         found = sa.discover_ode(
-            measured.values, measured.t, controls=measured.controls, **shared, **_given(options, "order", "functions")
+            measured.values, measured.t, controls=measured.controls, **shared, **_given(options, "functions")
         )
     if options.save:
         found.save(options.save)

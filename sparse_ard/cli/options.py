@@ -105,13 +105,13 @@ def _add_discover(parser: ArgumentParser) -> None:
     clock("--step", type=positive, metavar="DT", help="the time between samples, if the file has no times")
     _add_columns(parser, "the states or fields; 'angle=Y[0]' renames part of an array", can_skip=False)
     add("--degree", type=int, metavar="N", help="the highest power in a term (default: 3)")
+    add("--order", type=int, metavar="N", help="of the time derivative: 2 for swings and waves (default: 1)")
     add("--method", choices=["weak", "pointwise"], help="(default: weak)")
     add("--save", type=Path, metavar="FILE.json", help="keep the equations, for sparse_ard.load_equations")
     add("--date-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y', where dates are ambiguous")
     units = ["seconds", "minutes", "hours", "days", "years"]
     add("--time-unit", choices=units, metavar="UNIT", help=f"for dates: {', '.join(units)} (default: by their step)")
     add = parser.add_argument_group("trajectories").add_argument
-    add("--order", type=int, metavar="N", help="2 finds accelerations from positions (default: 1)")
     add("--functions", **_NAMES, help="functions of each state to try, such as sin cos")
     add("--controls", **_NAMES, help="inputs that drive the system")
     add("--run", metavar="COLUMN", help="tells the trajectories in one table apart")

@@ -22,7 +22,10 @@ def gallery_notebook() -> nbformat.NotebookNode:
     return nbformat.v4.new_notebook(cells=[cell], metadata={"title": "sparse_ard explorers", "kernelspec": kernel})
 
 # %% ../../nbs/cli/10_serve.ipynb #4a9c72dc
-_LOCAL_STYLES = "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"
+_WEB_SETTINGS = {
+    "headers": {"Content-Security-Policy": "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"},
+    "websocket_ping_timeout": 30_000,  # What Tornado would lower it to, with a warning
+}
 
 
 class _ThisPython(KernelSpecManager):
@@ -51,8 +54,8 @@ def serve(
         nbformat.write(gallery_notebook(), notebook)
         server = _Server(config_file_paths=[folder])  # Voila would run any voila.py in the current folder
         server.show_page = open_browser
-        settings = ["ip=127.0.0.1", f"port={port}", "auto_token=True", "log_level=WARN", "open_browser=True"]
+        settings = ["ip=127.0.0.1", f"port={port}", "auto_token=True", "log_level=ERROR", "open_browser=True"]
         server.initialize([str(notebook), *(f"--Voila.{setting}" for setting in settings)])
         server.voila_configuration.kernel_spec_manager_class = _ThisPython
-        server.tornado_settings = {"headers": {"Content-Security-Policy": _LOCAL_STYLES}}
+        server.tornado_settings = _WEB_SETTINGS
         server.start()

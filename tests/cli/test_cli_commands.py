@@ -10,6 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from numpy.testing import assert_allclose
 from python_calamine import CalamineWorkbook
 
@@ -214,6 +215,20 @@ def test_public_trajectories(run, public_data):
 )
 def test_a_mistake_gives_one_message(run, crops, arguments, message):
     assert message in run(*arguments.split(), fails=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+@pytest.mark.parametrize("corner", ["XFD3000", "XFD1048576"])
+def test_a_vast_sheet_is_refused_quickly(tmp_path, corner):
+    with xlsxwriter.Workbook(tmp_path / "vast.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "y")
+        sheet.write(corner, "stray")
+    capped = ["sh", "-c", 'ulimit -d 3000000; ulimit -t 30; exec "$@"', "sh"]
+    command = [sys.executable, "-m", "sparse_ard", "fit", tmp_path / "vast.xlsx", "--target", "y"]
+    done = subprocess.run([*capped, *command], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "limit" in done.stderr
 
 
 @pytest.mark.parametrize("link", [None, os.link, os.symlink])

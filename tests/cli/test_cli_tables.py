@@ -208,6 +208,15 @@ def test_stored_numbers_are_never_ambiguous(tmp_path):
     assert numbers(read_table(path)) == {"a": [1.234, 980], "b": [0.5, 1.5]}
 
 
+def test_an_error_cell_is_not_a_gap(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["x", 1, 2, 4])
+        sheet.write_formula(2, 0, "=1/0", value="#DIV/0!")
+    with pytest.raises(ValueError, match="Row 3, column 'x': '#DIV/0!'"):
+        read_table(tmp_path / "book.xlsx").numbers([0], allow_missing=True)
+
+
 def test_two_sheets_of_data_need_a_choice(tmp_path):
     path = workbook(tmp_path / "book.xlsx", Old=[["a"], [1], [2], [3]], New=ROWS)
     with pytest.raises(ValueError, match="'Old', 'New'.*--sheet"):
