@@ -22,10 +22,7 @@ def gallery_notebook() -> nbformat.NotebookNode:
     return nbformat.v4.new_notebook(cells=[cell], metadata={"title": "sparse_ard explorers", "kernelspec": kernel})
 
 # %% ../../nbs/cli/10_serve.ipynb #4a9c72dc
-_WEB_SETTINGS = {
-    "headers": {"Content-Security-Policy": "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"},
-    "websocket_ping_timeout": 30_000,  # What Tornado would lower it to, with a warning
-}
+_HEADERS = {"Content-Security-Policy": "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"}
 
 
 class _ThisPython(KernelSpecManager):
@@ -57,5 +54,5 @@ def serve(
         settings = ["ip=127.0.0.1", f"port={port}", "auto_token=True", "log_level=ERROR", "open_browser=True"]
         server.initialize([str(notebook), *(f"--Voila.{setting}" for setting in settings)])
         server.voila_configuration.kernel_spec_manager_class = _ThisPython
-        server.tornado_settings = _WEB_SETTINGS
+        server.tornado_settings = {"headers": _HEADERS}
         server.start()
