@@ -25,48 +25,44 @@ from ..summary import Summary
 @kernel
 def _ranks(squared: Floats, columns: Ints) -> Ints:
     "The rank, from 1, of some entries within their rows."
-    ranks = np.empty(columns.shape, np.int64)
+    ranks, run = (
+        np.ones(columns.shape, np.int64),
+        2048,
+    )  # A run stays in the cache while every entry is compared with it
     for i in range(len(squared)):
-        for slot in range(columns.shape[1]):
-            j, rank = columns[i, slot], 1
-            earlier, later, value = squared[i, :j], squared[i, j:], squared[i, j]
-            for other in range(len(earlier)):
-                rank += earlier[other] <= value
-            for other in range(len(later)):
-                rank += later[other] < value
-            ranks[i, slot] = rank
+        for first in range(0, squared.shape[1], run):
+            for slot in range(columns.shape[1]):
+                j, count = columns[i, slot], 0
+                split, value = min(max(j, first), first + run), squared[i, j]
+                earlier, later = squared[i, first:split], squared[i, split : first + run]
+                for other in range(len(earlier)):
+                    count += earlier[other] <= value
+                for other in range(len(later)):
+                    count += later[other] < value
+                ranks[i, slot] += count
     return ranks
 
 # %% ../../nbs/embedding/10_quality.ipynb #8e8e6890
-def _rank_scores(data: Points, on_map: Points, labels: Ints, rows: Ints, k: int, n_jobs: int | None) -> Floats:
-    "Trustworthiness, continuity, and their class-aware parts, as seen from the points `rows`."
-
-    def costs(block: slice) -> list[float]:
-        in_data, in_map = data.squared_to_rest(rows[block]), on_map.squared_to_rest(rows[block])
-        shown, true = nearest_columns(in_map, k), nearest_columns(in_data, k)
-        false, missed = (_ranks(in_data, shown) - k).clip(0), (_ranks(in_map, true) - k).clip(0)
-        own = labels[rows[block], None]
-        between = (labels[shown] != own) & (labels[shown] != UNLABELLED) & (own != UNLABELLED)
-        within = (labels[true] == own) & (own != UNLABELLED)
-        return [false.sum(), missed.sum(), false[between].sum(), missed[within].sum()]
-
-    n = len(data)
+def _rank_costs(in_data: Floats, on_map: Floats, own: Ints, labels: Ints, k: int) -> Floats:
+    "For each row of squared distances, as shares of the worst: all false, all missed, and the harmful ones of each."
+    shown, true = nearest_columns(on_map, k), nearest_columns(in_data, k)
+    false, missed = (_ranks(in_data, shown) - k).clip(0), (_ranks(on_map, true) - k).clip(0)
+    n, own = len(labels), own[:, None]
+    between = (labels[shown] != own) & (labels[shown] != UNLABELLED) & (own != UNLABELLED)
+    within = (labels[true] == own) & (own != UNLABELLED)
     worst = k * (2 * n - 3 * k - 1) / 2 if k < n / 2 else (n - k) * (n - k - 1) / 2
-    totals = np.sum(in_threads(costs, row_blocks(len(rows), n, size=2**18), n_jobs), axis=0)
-    return 1 - totals / (len(rows) * max(worst, 1))
+    return np.sum([false, missed, false * between, missed * within], axis=2).T / max(worst, 1)
 
 # %% ../../nbs/embedding/10_quality.ipynb #1d7b91d4
-def _accuracies(points: Points, labels: Ints, rows: Ints, n_jobs: int | None) -> tuple[float, float]:
-    "The plain and the balanced leave-one-out accuracy of a vote among ten neighbours, at the points `rows`."
-
-    def guess(block: slice) -> Ints:
-        votes = np.sort(labels[nearest_columns(points.squared_to_rest(rows[block]), min(10, len(points) - 1))])
-        support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
-        return votes[np.arange(len(votes)), support.argmax(axis=1)]
-
-    guesses = np.concatenate(in_threads(guess, row_blocks(len(rows), len(points), size=2**18), n_jobs))
-    right = pd.Series(guesses == labels[rows])
-    return float(right.mean()), float(right.groupby(labels[rows]).mean().mean())
+def _vote(squared: Floats, labels: Ints, voters: Ints) -> Ints:
+    "For each row of squared distances, the commonest label among the ten nearest voters. The first class wins a tie."
+    if len(voters) < 2:
+        return np.full(len(squared), UNLABELLED)
+    if len(voters) < len(labels):
+        squared, labels = squared.take(voters, axis=1), labels[voters]
+    votes = np.sort(labels[nearest_columns(squared, min(10, len(voters) - 1))])
+    support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
+    return votes[np.arange(len(votes)), support.argmax(axis=1)]
 
 # %% ../../nbs/embedding/10_quality.ipynb #8bade548
 _MEANINGS = {
@@ -131,20 +127,26 @@ def score_map(
 ) -> Quality:
     "`embedding_quality` for checked input."
     rng, centre = check_random_state(random_state), np.median(positions, axis=0)
-    on_map = EuclideanPoints.of(positions, centre, power_of_two(np.ptp(positions, axis=0).max(keepdims=True)))
+    mapped = EuclideanPoints.of(positions, centre, power_of_two(np.ptp(positions, axis=0).max(keepdims=True)))
 
-    def sample(n: int) -> Ints:
-        return np.sort(rng.permutation(n)[: max_samples or max(10**8 // n, 2000)])
+    order, size = rng.permutation(len(data)), max_samples or max(10**8 // len(data), 2000)
+    voters = np.flatnonzero(labels != UNLABELLED)
+    ranked, guessed = order[:size], order[labels[order] != UNLABELLED][:size]
+    rows = np.union1d(ranked, guessed)
 
-    ranked = _rank_scores(data, on_map, labels, sample(len(data)), n_neighbors, n_jobs).tolist()
-    known = np.flatnonzero(labels != UNLABELLED)
-    if len(known) < 2:
-        return Quality(**dict(zip(_MEANINGS, ranked[:2], strict=False)))
-    if len(known) < len(data):
-        data, on_map, labels = data[known], on_map[known], labels[known]
-    rows = sample(len(known))
-    plain, balanced = zip(*(_accuracies(space, labels, rows, n_jobs) for space in (on_map, data)), strict=True)
-    return Quality(**dict(zip(_MEANINGS, [*ranked, *plain, *balanced], strict=True)))
+    def judge(block: slice) -> Floats:
+        in_data, on_map = data.squared_to_rest(rows[block]), mapped.squared_to_rest(rows[block])
+        own = labels[rows[block]]
+        right = [_vote(squared, labels, voters) == own for squared in (on_map, in_data)]
+        return np.column_stack([1 - _rank_costs(in_data, on_map, own, labels, n_neighbors), *right])
+
+    points = np.vstack(in_threads(judge, row_blocks(len(rows), len(data), size=2**16), n_jobs))
+    scores = points[np.searchsorted(rows, ranked), :4].mean(axis=0).tolist()
+    if len(voters) < 2:
+        return Quality(trustworthiness=scores[0], continuity=scores[1])
+    right = pd.DataFrame(points[np.searchsorted(rows, guessed), 4:])
+    scores += [*right.mean(), *right.groupby(labels[guessed]).mean().mean()]
+    return Quality(**dict(zip(_MEANINGS, scores, strict=True)))
 
 
 def embedding_quality(
