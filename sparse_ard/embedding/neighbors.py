@@ -48,7 +48,8 @@ def _serial_faiss() -> Iterator[Any]:
         faiss.omp_set_num_threads(before)
 
 
-def _inverted_file(vectors: Floats, k: int) -> Any:
+def _inverted_file(vectors: Floats, k: int) -> tuple[Any, Ints]:
+    "The index, and the cell of each vector."
     n_points, n_features = vectors.shape
     n_cells, n_candidates = round(2 * math.sqrt(n_points)), 12 * k
     with _serial_faiss() as faiss:
@@ -56,9 +57,10 @@ def _inverted_file(vectors: Floats, k: int) -> Any:
         index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 5, 1, 32
         index.train(vectors)
         index.add(vectors)
+        cells = index.quantizer.assign(vectors, 1)[:, 0]
     index.nprobe = max(6, math.ceil(n_candidates * n_cells / n_points))
     index.max_codes = 8 * index.nprobe * n_points // n_cells  # Copies of one point can make a cell of any size
-    return index
+    return index, cells
 
 # %% ../../nbs/embedding/07_neighbors.ipynb #5a6e783c
 _MAX_UNINDEXED, _MAX_INDEXED_FEATURES = 2000, 128
@@ -69,13 +71,15 @@ class NeighborSearch:
 
     def __init__(self, points: Points, k: int) -> None:
         self.points, self.k = points, min(k, len(points))
+        self.order = np.arange(len(points))  # Searching for the points themselves is quickest in this order
         self._index, self._directions = None, None
         vectors = points.vectors() if len(points) > _MAX_UNINDEXED else None
         if isinstance(vectors, np.ndarray):
             if vectors.shape[1] > _MAX_INDEXED_FEATURES:
                 sample = vectors[:: len(vectors) // 1000]
                 self._directions = randomized_svd(sample, _MAX_INDEXED_FEATURES, n_iter=0, random_state=0)[2].T
-            self._index = _inverted_file(self._project(vectors), self.k)
+            self._index, cells = _inverted_file(self._project(vectors), self.k)
+            self.order = np.argsort(cells, kind="stable")
 
     def _project(self, vectors: Floats) -> Floats:
         return np.ascontiguousarray(vectors if self._directions is None else vectors @ self._directions, np.float32)

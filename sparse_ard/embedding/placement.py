@@ -15,7 +15,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from .affinity import calibrate
-from .growth import list_widths
+from .growth import hosts_of, list_widths
 from .labels import UNLABELLED
 from .neighbors import NeighborSearch
 from .points import Points, runs
@@ -76,7 +76,7 @@ class FittedMap:
     def _place(self, new: Points, in_data: NeighborSearch, on_map: cKDTree, real: type) -> Floats:
         lists, squared = in_data(new)
         nearest, is_known = lists[:, 0], squared[:, 0] == 0
-        hosts = self.positions[lists[:, :5]]
+        hosts = self.positions[hosts_of(lists, squared)]
         spread = np.linalg.norm(hosts[:, :, None] - hosts[:, None], axis=-1).sum(axis=-1)
         start = hosts[np.arange(len(new)), spread.argmin(axis=1)]
 
@@ -98,7 +98,7 @@ class FittedMap:
         n_new = len(lists)
         listed, places = np.unique(lists, return_inverse=True)
         own = (n_new + places.reshape(lists.shape)).astype(np.int32)
-        pairs = Pairs(np.arange(n_new, dtype=np.int32), np.array([0, n_new]), np.empty((1, 0), np.int32), own, squared)
+        pairs = Pairs(np.array([0, n_new]), np.empty((1, 0), np.int32), own, squared)
         fixed, labels = self.positions[listed], np.full(n_new + len(listed), UNLABELLED, np.int32)
         stress = Stress(pairs, scales, scales_out, labels, self.costs)
 

@@ -121,6 +121,8 @@ class EuclideanPoints(Points):
         "Centre and scale the user's rows."
         data = sparse.csr_array(X, copy=True) if centre is None else np.subtract(_dense(X), centre, order="C")
         data /= unit
+        if centre is None:
+            data.sum_duplicates()
         squares = row_norms(data, squared=True)
         _check_range(squares)
         return cls(data, unit, centre, squares)
@@ -257,6 +259,11 @@ def as_points(X: Any, metric: Metric = "euclidean") -> Points:
         return given
     if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(20 * X.nnz, 10**6):
         X = X.toarray()  # Far quicker, for a bounded cost in memory
+    if sparse.issparse(X) and X.shape[0] * X.shape[1] > 10**8 and metric not in ("euclidean", "l2", *_SPARSE_METRICS):
+        raise ValueError(
+            f"metric={metric!r} needs dense rows, and this sparse X is too large to fill in. "
+            "Use 'euclidean', 'cosine' or 'manhattan'."
+        )
     if metric not in ("euclidean", "l2"):
         points = MetricPoints(None, np.inf, metric, _metric_options(X, metric)).like(X)
         sample = pairwise_distances(points.data[some], metric=metric, ensure_all_finite=False, **points.options)

@@ -95,9 +95,8 @@ def _pull(position: Floats, others: Floats, springs: Floats, slope: Floats, thei
 
 # %% ../../nbs/embedding/05_stress.ipynb #6b8e235a
 class Pairs(NamedTuple):
-    "The pairs of points that the stress counts."
+    "The pairs of points that the stress counts. Row i belongs to point i."
 
-    rows: Ints  # (n_rows,) int32: the point that each row belongs to
     bounds: Ints  # (n_tiles + 1,) int64: the row at which each tile starts
     shared: Ints  # (n_tiles, n_shared) int32
     own: Ints  # (n_rows, n_own) int32
@@ -106,11 +105,10 @@ class Pairs(NamedTuple):
 
 def all_pairs(squared: Floats) -> Pairs:
     "Every pair, from a square matrix whose diagonal is infinite."
-    everyone = np.arange(len(squared), dtype=np.int32)
-    bounds = np.append(np.arange(0, len(squared), 128), len(squared))
-    return Pairs(
-        everyone, bounds, np.tile(everyone, (len(bounds) - 1, 1)), np.empty((len(squared), 0), np.int32), squared
-    )
+    n_points = len(squared)
+    bounds = np.append(np.arange(0, n_points, 64), n_points)
+    shared = np.tile(np.arange(n_points, dtype=np.int32), (len(bounds) - 1, 1))
+    return Pairs(bounds, shared, np.empty((n_points, 0), np.int32), squared)
 
 # %% ../../nbs/embedding/05_stress.ipynb #66a1673f
 @kernel
@@ -144,13 +142,13 @@ def _tiles_stress(
     their_slopes = np.zeros((n_components, width), positions.dtype)
     for tile in tiles:
         _fetch(pairs.shared[tile], np.int64(0), positions, labels, others, their_labels)
-        for row in range(pairs.bounds[tile], pairs.bounds[tile + 1]):
-            i, squared = pairs.rows[row], pairs.squared[row]
-            _fetch(pairs.own[row], n_shared, positions, labels, others, their_labels)
+        for i in range(pairs.bounds[tile], pairs.bounds[tile + 1]):
+            squared = pairs.squared[i]
+            _fetch(pairs.own[i], n_shared, positions, labels, others, their_labels)
             _measure(positions[i], others, squared, on_map)
             stresses[i] = _row_stress(squared, on_map, sharpness[i], labels[i], their_labels, costs, work)
             _pull(positions[i], others, work[0], gradient[i], their_slopes)
-            _hand_back(pairs.own[row], n_shared, their_slopes, gradient)
+            _hand_back(pairs.own[i], n_shared, their_slopes, gradient)
         _hand_back(pairs.shared[tile], np.int64(0), their_slopes, gradient)
     return gradient
 

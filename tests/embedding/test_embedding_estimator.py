@@ -75,6 +75,17 @@ def test_clusters_far_apart_each_keep_their_shape(method, n):
     assert min(score(data[half::2], positions[half::2]) for half in (0, 1)) > 0.995
 
 
+def test_large_flat_data_are_not_enlarged():
+    data = np.random.default_rng(0).normal(size=(3000, 2))
+    assert_allclose(pdist(sa.ClassNeRV().fit_transform(data)[:200]), pdist(data[:200]), atol=0.05)
+
+
+def test_a_small_group_stays_apart_whole_and_spread_out():
+    data, labels = make_blobs([2500, 2494, 6], 20, random_state=0)
+    positions = sa.ClassNeRV().fit_transform(data)
+    assert cdist(positions[labels == 2], positions[labels != 2]).min() > pdist(positions[labels == 2]).mean() > 1
+
+
 def test_flat_data_keep_their_distances_and_units():
     data = np.random.default_rng(0).normal(size=(100, 2)) * 300
     model = sa.ClassNeRV().fit(data[:80], y[:80])
@@ -162,6 +173,7 @@ def test_sparse_input_is_as_good_as_dense(method, n, metric):
     assert np.isfinite(model.transform(wide[n:])).all()
 
 
+@pytest.mark.filterwarnings("ignore:delta_grad")
 @pytest.mark.parametrize(
     "options",
     [
@@ -205,6 +217,7 @@ def test_options_give_a_good_map(options):
         ({}, np.where(X == 3, np.nan, X), "NaN"),
         ({}, np.vstack([X[1:], np.full(64, 1e30)]), "outliers"),
         ({"metric": "correlation"}, np.vstack([X[1:], np.ones(64)]), "undefined"),
+        ({"metric": "chebyshev"}, sparse.eye_array(150, 10**7), "dense rows"),
         ({"metric": "precomputed"}, X, "square"),
         ({"metric": "precomputed"}, np.triu(cdist(X, X)), "symmetric"),
         ({"metric": "precomputed"}, X @ X.T, "diagonal"),

@@ -80,9 +80,10 @@ def random_problem(n_components, n_shared):
     squared = points.squared_matrix()
     lists = nearest_columns(squared.astype(float), 12)
     listed = np.take_along_axis(squared, lists, axis=1)
-    pairs = nearby_pairs(points, positions, lists, listed, n_shared) if n_shared else all_pairs(squared)
-    scales, labels = calibrate(squared, 6.0).scales, rng.integers(-1, 3, 150, dtype=np.int32)
-    return Stress(pairs, scales, scales * rng.uniform(1, 2, 150), labels, pair_costs(0.8, 0.1, 2, 1)), positions
+    order, pairs = nearby_pairs(points, positions, lists, listed, n_shared or 150)
+    pairs = pairs if n_shared else all_pairs(points[order].squared_matrix())
+    scales, labels = calibrate(squared, 6.0).scales[order], rng.integers(-1, 3, 150, dtype=np.int32)
+    return Stress(pairs, scales, scales * rng.uniform(1, 2, 150), labels, pair_costs(0.8, 0.1, 2, 1)), positions[order]
 
 
 @pytest.mark.parametrize("n_shared", [None, 40])
