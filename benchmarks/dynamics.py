@@ -50,6 +50,10 @@ def stiff_van_der_pol(_, v):
     return [y, 300 * (1 - x * x) * y - x]
 
 
+def pendulum(_, v):
+    return [v[1], -0.15 * v[1] - 9.81 * np.sin(v[0])]
+
+
 def as_pysindy(data, degree):
     """A PySINDy model with the true coefficients."""
     model = pysindy.SINDy(feature_library=pysindy.PolynomialLibrary(degree))
@@ -71,9 +75,11 @@ def table_odes():
         ("Lorenz 96, 8 states", sa.datasets.lorenz96(t=np.linspace(0, 1, 100), n_states=8), lorenz96, 2),
         ("Lorenz 96, 40 states", sa.datasets.lorenz96(t=np.linspace(0, 3, 300)), lorenz96, None),
         ("Lorenz 96, 150 states", sa.datasets.lorenz96(t=np.linspace(0, 10, 1000), n_states=150), lorenz96, None),
+        ("pendulum, with a sine", sa.datasets.pendulum(), pendulum, None),
         ("van der Pol, stiff", sa.datasets.van_der_pol(t=np.linspace(0, 1000, 2000), mu=300), stiff_van_der_pol, None),
     ]:
-        start, t, tolerances = data.clean[0], data.t, {"rtol": 1e-10, "atol": 1e-12}
+        start = np.pad(data.clean[0], (0, data.equations.variables.order - 1))  # The pendulum starts at rest
+        t, tolerances = data.t, {"rtol": 1e-10, "atol": 1e-12}
         peers = {
             f"solve_ivp, {method}": partial(solve_ivp, by_hand, t[[0, -1]], start, method, t, **tolerances)
             for method in (["LSODA"] if "stiff" in name else ["LSODA", "DOP853"])

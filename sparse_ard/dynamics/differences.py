@@ -146,8 +146,11 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
     "`values` as an array of real numbers, or an error that names it."
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "mM" or (array.dtype.kind == "c" and array.imag.any()):
-            raise TypeError(f"it holds {array.dtype}")
+        if array.dtype.kind in "mM":
+            raise TypeError("it holds dates or durations")
+        # Spectral solvers leave a trace of an imaginary part, which is dropped.
+        if array.dtype.kind == "c" and (np.abs(array.imag) > 1e-4 * np.nanmax(np.abs(array.real), initial=0)).any():
+            raise TypeError("it is complex. Pass its real and imaginary parts as two variables")
         return np.asarray(array.real, dtype=float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}.") from None

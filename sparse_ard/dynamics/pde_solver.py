@@ -96,7 +96,7 @@ def solve_pde(
     if len(times) == 1:
         return result
     rtol = rtol or max(1e-7, 0.01 * np.max(_norms(modes * finest) / _variation(modes)))
-    pde, large = SplitPDE(models, grid, times[-1] - times[0]), 100 * _variation(modes)
+    pde, large = SplitPDE(models, grid, start, times[-1] - times[0]), 100 * _variation(modes)
     try:
         with np.errstate(all="ignore"):
             for i, state in enumerate(_march(pde, pde.state(modes), times, rtol), start=1):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import uniform_filter
 from scipy.optimize import least_squares
 
 from .blow_up import BlowUpError
@@ -89,7 +90,8 @@ def _replay_ode(equations: Equations, data: Training, trajectory: int) -> Replay
 # %% ../../nbs/dynamics/26_replay.ipynb #a58fecde
 def _denoised(frame: Floats, noise: float) -> Floats:
     modes = fft.rfftn(frame, norm="ortho")
-    return fft.irfftn(modes * (np.abs(modes) ** 2 >= np.log(frame.size) * noise**2), frame.shape, norm="ortho")
+    power = uniform_filter(np.abs(modes) ** 2, size=9 if frame.ndim == 1 else 3)
+    return fft.irfftn(modes * (power >= 3 * noise**2), frame.shape, norm="ortho") if noise else frame
 
 
 def _frames(data: Training, most: int) -> tuple[Floats, Floats]:

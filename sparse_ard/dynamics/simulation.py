@@ -46,6 +46,7 @@ def _in_order(values: Any, names: Sequence[str], argument: str) -> Any:
 
 def _check_times(t: Any) -> Floats:
     times = _finite(t, "t")
+    times = times[:, 0] if times.shape[1:] == (1,) else times
     if times.ndim != 1 or not times.size:
         raise ValueError("t must be the times at which the solution is wanted, such as np.linspace(0, 10, 101).")
     if (np.diff(times) <= 0).any():
@@ -166,7 +167,7 @@ def _like_data(equations: Equations, solution: Floats, t: Any) -> Any:
     if equations.variables.axes:
         return dict(zip(names, solution, strict=True)) if equations.layout == "dict" or len(names) > 1 else solution[0]
     if equations.layout == "frame":
-        return pd.DataFrame(solution, columns=names, index=pd.Index(np.asarray(t), name="t"))
+        return pd.DataFrame(solution, columns=names, index=pd.Index(np.ravel(t), name="t"))
     return solution[:, 0] if equations.layout == "series" else solution
 
 

@@ -92,6 +92,15 @@ class _Nonlinear:
             rates[field] += symbol * transform
         return rates
 
+# %% ../../nbs/dynamics/23_spectral.ipynb #4d5bf475
+def _damping(grid: FourierGrid, terms: Sequence[tuple[int, Term, float]], start: Floats) -> Floats:
+    damping = np.zeros((len(start), *grid.fineness.shape))
+    for field, term, coef in terms:
+        if term.derivative and [factor.variable for factor in term.factors] == [field]:
+            slopes, decay = term.degree * start[field] ** (term.degree - 1), coef * grid.symbol(term.derivative).real
+            damping[field] += np.minimum(0, np.minimum(decay * slopes.min(), decay * slopes.max()))
+    return damping
+
 # %% ../../nbs/dynamics/23_spectral.ipynb #8901c6b8
 def _linear_factor(term: Term) -> Factor | None:
     return term.factors[0] if term.degree == 1 and term.factors and not term.factors[0].function else None
@@ -104,7 +113,7 @@ def _transformed(matrices: Modes | None, modes: Modes) -> Modes:
 class SplitPDE:
     "A PDE as `state' = linear * state + nonlinear(state)`, with one entry of the state per field and mode."
 
-    def __init__(self, models: Sequence[Model], grid: FourierGrid, duration: float) -> None:
+    def __init__(self, models: Sequence[Model], grid: FourierGrid, start: Floats, duration: float) -> None:
         n = len(models)
         terms = [
             (i, *pair) for i, model in enumerate(models) for pair in zip(model.terms, model.coef.tolist(), strict=True)
@@ -116,9 +125,10 @@ class SplitPDE:
                 matrices[..., i, factor.variable] += coef * grid.symbol(factor.derivative)
             else:
                 rest.append((i, term, coef))
-        self._nonlinear = _Nonlinear(grid, rest)
+        self._nonlinear, self._damping = _Nonlinear(grid, rest), _damping(grid, rest, start)
         self._vectors = self._inverses = None
         rates = np.einsum("...ii->...i", matrices)  # A view
+        rates += np.moveaxis(self._damping, 0, -1)
         if coupled:
             rates += 1e-9 * np.arange(n) * (np.abs(rates).max(axis=-1, keepdims=True) + 1 / duration)
             rates, self._vectors = np.linalg.eig(matrices)
@@ -132,4 +142,5 @@ class SplitPDE:
         return _transformed(self._vectors, state)
 
     def nonlinear(self, state: Modes) -> Modes:
-        return self.state(self._nonlinear(self.modes(state)))
+        modes = self.modes(state)
+        return self.state(self._nonlinear(modes) - self._damping * modes)

@@ -145,6 +145,15 @@ def test_the_two_libraries_simulate_alike():
     assert_allclose(small - 1, 1e-5 * np.outer(np.sin(X), np.exp(-0.2 * T)), atol=1e-9)
 
 
+def test_nonlinear_diffusion_is_not_stiff():
+    x, evaluations = np.linspace(0, 2 * np.pi, 512, endpoint=False), []
+    library = weak_pde_library(Variables(("u",), axes=("x",)), extra_terms={"count": lambda v: evaluations.append(1) or v})
+    counted = sa.Equations(library.variables, known_models(library, [{"(u^2)_xx": 0.1, "count": 1e-30}]), (x,))
+    fine = counted.simulate(1.5 + np.cos(x), T[:, None])
+    assert len(evaluations) < 2000  # Explicit steps would need some 100,000
+    assert_allclose(fine[::16], pde({"u": {"(u^2)_xx": 0.1}}).simulate(1.5 + np.cos(X) + 1e-9j, T), atol=1e-5)
+
+
 def test_fields_coupled_through_derivatives():
     x = np.linspace(-20, 20, 256, endpoint=False)
     sides = {"u": {"v_xx": -0.5, "u^2*v": -1.0, "v^3": -1.0}, "v": {"u_xx": 0.5, "u^3": 1.0, "u*v^2": 1.0}}
