@@ -102,7 +102,7 @@ def _seat_newcomers(
     squared = np.where(is_placed[theirs], squared[~is_placed], np.inf)
     hosts = (np.cumsum(is_placed) - 1)[hosts_of(theirs, squared)]
     # Points that coincide exert no force on each other, so only true copies may start that way.
-    nudges = 0.1 * scales[hosts[:, :1]] * (squared.min(axis=1, keepdims=True) > 0)
+    nudges = 0.1 * np.minimum(scales[hosts[:, :1]], np.sqrt(squared.min(axis=1, keepdims=True)))
     seated[is_placed] = positions
     seated[~is_placed] = np.median(positions[hosts], axis=1) + rng.normal(0, nudges, seated[~is_placed].shape)
     return seated
