@@ -112,6 +112,9 @@ def _run_steps(posterior: Posterior, objective: Objective, working: Ints, tol: f
     return solve_posterior(problem, working[kept], table.ridge[kept], rules.noise_var or None), settled
 
 # %% ../../nbs/regression/07_sequential.ipynb #abaf23c9
+_N_EXTRA = 200  # Inactive columns in a working set, at least
+
+
 def next_noise_var(posterior: Posterior, noise_var: float, objective: Objective) -> float:
     "The noise variance for the next pass."
     return objective.noise_var or updated_noise_var(with_noise_var(posterior, noise_var))
@@ -122,12 +125,12 @@ def maximise_sequentially(start: Posterior, objective: Objective) -> Fit:
     noise_var = objective.noise_var or start.noise_var
     posterior, history = with_noise_var(start, objective.inflation * noise_var), []
     promise, drift = promise_of(posterior, objective), float(objective.noise_var is None and not objective.is_evidence)
+    n_waiting = np.count_nonzero(promise > 1) if objective.allowed.sum() > _N_EXTRA else 0
     for n_iter in range(1, objective.max_iter + 1):
-        working = working_set(posterior, promise, n_extra=max(200, len(posterior.active) // 2))
-        if not len(working) or start.problem.dof <= 1 and objective.noise_var is None:
+        working = working_set(posterior, promise, n_extra=max(_N_EXTRA, len(posterior.active) // 2))
+        if not len(working) or (start.problem.dof <= 1 and objective.noise_var is None):
             return Fit(posterior, noise_var, True, n_iter, (Pass.of(posterior, noise_var),))
-        arriving = np.count_nonzero(promise > 1) > 0.02 * len(working) and len(working) < objective.allowed.sum()
-        tol = max(objective.tol, 0.1 * min(drift, 1), 0.03 * arriving)
+        tol = max(objective.tol, 0.1 * min(drift, 1), 0.03 * (n_waiting > 0.02 * len(working)))
         posterior, settled = _run_steps(posterior, objective, working, tol)
         if objective.is_evidence:
             noise_var = posterior.noise_var
@@ -136,8 +139,8 @@ def maximise_sequentially(start: Posterior, objective: Objective) -> Fit:
             posterior, drift = with_noise_var(posterior, objective.inflation * noise_var), abs(noise_var / previous - 1)
         history.append(Pass.of(posterior, noise_var))
         promise = promise_of(posterior, objective)
-        complete = np.delete(promise, working).max(initial=0) <= 1 + objective.tol
-        converged = bool(settled and complete and max(tol, drift) <= objective.tol)
+        n_waiting = np.count_nonzero(np.delete(promise, working) > 1 + objective.tol)
+        converged = bool(settled and not n_waiting and max(tol, drift) <= objective.tol)
         if converged or noise_var < objective.least_noise_var:
             break
     return Fit(posterior, noise_var, converged, n_iter, tuple(history))

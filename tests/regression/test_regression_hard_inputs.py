@@ -158,6 +158,11 @@ def test_an_unconverged_fit_warns(model):
         clone(model).set_params(max_iter=1).fit(X.cumsum(axis=1), y)
 
 
+def test_ard_converges_with_many_borderline_columns():
+    table, target, _ = sa.datasets.gaussian(3000, 1000, n_terms=20, noise=0.2)
+    assert sa.ARD(max_iter=20).fit(table, target).converged_
+
+
 def test_noise_estimate_does_not_collapse_on_a_wide_table(bayesian):
     table, target, coef = sa.datasets.gaussian(60, 400, noise=0.2, random_state=3)
     assert 0.2 < bayesian(table, target).noise_var_ / np.var(target - table @ coef) < 5
