@@ -106,7 +106,7 @@ def reaction_diffusion(
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 10
     n_points: int = 64,  # Along each of the two axes
 ) -> Field:
-    "The lambda-omega reaction-diffusion system: two fields, `u` and `v`, that wind into spirals."
+    "The lambda-omega reaction-diffusion system: two fields, `u` and `v`, whose waves rotate round four cores."
     axis, t = _axis(-5, 5, n_points), np.linspace(0, 10, 101) if t is None else t
     x, y = np.meshgrid(np.pi / 5 * axis, np.pi / 5 * axis, indexing="ij")
     sides = {

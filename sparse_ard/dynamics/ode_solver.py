@@ -44,6 +44,7 @@ class _RightHandSide:
         self.n_inputs = self.n_rates + len(variables.controls)
         terms = list(dict.fromkeys(term for model in models for term in model.terms))
         self.named = sorted({(f.function, f.variable) for term in terms for f in term.factors if f.function})
+        self.calls = [(FUNCTIONS[name], self._slot(Factor(i))) for name, i in self.named]
         self.own = [term for term in terms if term.label]
         self.only_states = not (controls or self.named or self.own)
 
@@ -70,7 +71,7 @@ class _RightHandSide:
 
     def _extended(self, state: Floats, time: float) -> Floats:
         inputs = np.concatenate([state, self.controls(time)]) if self.controls else state
-        named = [FUNCTIONS[name](inputs[self._slot(Factor(i))]) for name, i in self.named]
+        named = [function(inputs[slot]) for function, slot in self.calls]
         own = [term.call(inputs[None].copy())[0] for term in self.own]
         return np.concatenate([inputs, named + own])
 

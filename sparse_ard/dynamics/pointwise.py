@@ -83,7 +83,7 @@ def pointwise_pde_system(
     values = [np.ascontiguousarray(field.T, dtype=float) for field in fields]
     inside = np.zeros(values[0].shape, dtype=bool)
     margin = 0 if edges else stencil_reach(max(term.derivative_order for term in library.terms), accuracy=6)
-    inside[:, *(slice(margin, n - margin) for n in inside.shape[1:])] = True
+    inside[:, *(slice(margin, n - margin) for n in values[0].shape[1:])] = True
     rows = np.flatnonzero(inside)
     rows = rows[_kept_rows(len(rows), n_rows or _affordable_rows(library), random_state)]
     matrix = Evaluator(values, partial(_space_derivative, grid=grid), rows=rows).matrix(library.terms)

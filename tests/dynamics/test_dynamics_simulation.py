@@ -147,7 +147,9 @@ def test_the_two_libraries_simulate_alike():
 
 def test_nonlinear_diffusion_is_not_stiff():
     x, evaluations = np.linspace(0, 2 * np.pi, 512, endpoint=False), []
-    library = weak_pde_library(Variables(("u",), axes=("x",)), extra_terms={"count": lambda v: evaluations.append(1) or v})
+    library = weak_pde_library(
+        Variables(("u",), axes=("x",)), extra_terms={"count": lambda v: evaluations.append(1) or v}
+    )
     counted = sa.Equations(library.variables, known_models(library, [{"(u^2)_xx": 0.1, "count": 1e-30}]), (x,))
     fine = counted.simulate(1.5 + np.cos(x), T[:, None])
     assert len(evaluations) < 2000  # Explicit steps would need some 100,000
