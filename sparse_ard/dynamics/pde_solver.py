@@ -54,7 +54,8 @@ def _norms(modes: Modes) -> Floats:
 
 def _variation(modes: Modes) -> Floats:
     flat = modes.reshape(len(modes), -1)
-    return _norms(flat[:, 1:]) + 1e-4 * np.abs(flat[:, 0]) + np.finfo(float).tiny
+    own = _norms(flat[:, 1:]) + 1e-4 * np.abs(flat[:, 0])
+    return own + 1e-8 * own.max() + np.finfo(float).tiny  # A field that is still zero has no scale of its own
 
 
 def _march(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Iterator[Modes]:

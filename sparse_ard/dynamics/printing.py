@@ -35,7 +35,7 @@ def as_text(variables: Variables, models: Sequence[Model]) -> list[str]:
     return [f"{target} = {side}" for target, side in zip(variables.targets, sides, strict=True)]
 
 # %% ../../nbs/dynamics/06_printing.ipynb #299ce73e
-_SYMBOLS = {"\\": r"\backslash ", "^": r"\hat{\ }", "~": r"{\sim}", "<": "{<}", ">": "{>}", "|": "{|}"}
+_SYMBOLS = {"\\": r"\backslash ", "^": r"{}^{\wedge}", "~": r"{\sim}", "<": "{<}", ">": "{>}", "|": "{|}"}
 _SYMBOLS |= {character: "\\" + character for character in "$%&#_{}"}
 
 
@@ -67,7 +67,9 @@ class _Latex:
         return symbol if factor.power == 1 else f"{{{symbol}}}^{{{factor.power}}}"
 
     def term(self, term: Term) -> str:
-        product = f"({_literal(term.label)})" if term.label else r"\,".join(map(self.factor, term.factors))
+        words = any(len(self.symbols[factor.variable]) > 1 for factor in term.factors)
+        times = r" \cdot " if words else r"\,"
+        product = f"({_literal(term.label)})" if term.label else times.join(map(self.factor, term.factors))
         return self.derivative(f"({product})", term.derivative) if term.derivative else product
 
 

@@ -128,9 +128,11 @@ class SplitPDE:
         self._nonlinear, self._damping = _Nonlinear(grid, rest), _damping(grid, rest, start)
         self._vectors = self._inverses = None
         rates = np.einsum("...ii->...i", matrices)  # A view
+        if coupled:
+            spread = 1e-4 * np.abs(rates).max(axis=-1) + 1 / (np.e * duration)
+            self._damping -= np.multiply.outer(np.arange(n) / n, spread)
         rates += np.moveaxis(self._damping, 0, -1)
         if coupled:
-            rates += 1e-9 * np.arange(n) * (np.abs(rates).max(axis=-1, keepdims=True) + 1 / duration)
             rates, self._vectors = np.linalg.eig(matrices)
             self._inverses = np.linalg.inv(self._vectors)
         self.linear = np.ascontiguousarray(np.moveaxis(rates if rates.imag.any() else rates.real, -1, 0))

@@ -163,6 +163,25 @@ def test_fields_coupled_through_derivatives():
     assert_allclose(wave["u"] + 1j * wave["v"], np.outer(1 / np.cosh(x), np.exp(0.5j * T)), atol=1e-5)
 
 
+def test_couplings_with_too_few_eigenvectors():
+    start = np.exp(np.cos(X))
+    u = pde({"u": {"u_xx": 1.0, "u^3": -1.0}}, order=2).simulate([start, 0 * X], T)
+
+    def by_hand(_, state):
+        u, v = state.reshape(2, -1)
+        return np.append(v, np.fft.irfft(-(np.arange(17) ** 2) * np.fft.rfft(u)) - u**3)
+
+    assert_allclose(u, solve_ivp(by_hand, (0, 2), [*start, *0 * X], t_eval=T, rtol=1e-9, atol=1e-9).y[:32], atol=1e-5)
+    chain = pde({"u": {"u_xx": 1.0, "v_xx": 1e9}, "v": {"v_xx": 1.0}}).simulate([0 * X, 1e-9 * np.sin(X)], T)
+    assert_allclose(chain["u"], np.outer(np.sin(X), -T * np.exp(-T)), atol=1e-6)
+
+
+def test_fields_that_start_at_zero_and_wake_slowly():
+    chain = pde({"u": {}, "v": {"u^2": 1.0}, "w": {"v^3": 1.0}, "z": {"w^2": 1.0}})
+    z = chain.simulate([np.sin(X), 0 * X, 0 * X, 0 * X], T)["z"]
+    assert_allclose(z, np.outer(np.sin(X) ** 12, T**9 / 144), atol=1e-5)
+
+
 def test_the_wave_equation():
     u = pde({"u": {"u_xx": 4.0}}, order=2).simulate({"u": np.sin(X), "u_t": 1 - 2 * np.cos(X)}, T)
     assert_allclose(u, np.sin(X[:, None] - 2 * T) + T, atol=1e-5)
