@@ -82,6 +82,25 @@ class _RightHandSide:
         values = state if self.only_states else self._extended(state, time)
         return _polynomial(values, self.products, self.coef, self.n_rates)
 
+# %% ../../nbs/dynamics/22_ode_solver.ipynb #59cfa314
+def _by_series(rates: _RightHandSide, start: Floats, times: Floats, rtol: float, atol: Floats) -> Floats | None:
+    if rates.controls or rates.own or any(name not in ("sin", "cos") for name, _ in rates.named):
+        return None
+    partner = {"sin": ("cos", 1.0), "cos": ("sin", -1.0)}
+    waves = list(dict.fromkeys(rates.named + [(partner[name][0], i) for name, i in rates.named]))
+    slot = {wave: len(start) + k for k, wave in enumerate(waves)}
+    terms, coef = list(rates.terms), list(rates.coef)
+    for name, i in waves:
+        other, sign = partner[name]
+        for (state, *factors), weight in zip(rates.terms, rates.coef, strict=True):
+            if state == i:
+                terms.append([slot[name, i], slot[other, i], *factors])
+                coef.append(sign * weight)
+    values = [FUNCTIONS[name](start[i]) for name, i in waves]
+    errors = [min(atol[i], 0.01 * rtol) for _, i in waves]
+    solution = by_taylor_series(terms, np.array(coef), np.append(start, values), times, rtol, np.append(atol, errors))
+    return None if solution is None else solution[:, : len(start)]
+
 # %% ../../nbs/dynamics/22_ode_solver.ipynb #5e52407d
 def _scales(rates: _RightHandSide, start: Floats, times: Floats) -> Floats:
     probes = times[:: max(1, len(times) // 100)] if rates.controls else times[:1]
@@ -119,9 +138,7 @@ def _run(rates: _RightHandSide, start: Floats, times: Floats, rtol: float) -> Fl
         atol = 0.01 * rtol * _scales(rates, start, times)
     except FloatingPointError:
         raise BlowUpError(times[0]) from None
-    quick = (
-        by_taylor_series(rates.terms, rates.coef, start, times - times[0], rtol, atol) if rates.only_states else None
-    )
+    quick = _by_series(rates, start, times - times[0], rtol, atol)
     return _by_lsoda(rates, start, times, rtol, atol) if quick is None else quick
 
 

@@ -131,6 +131,7 @@ class SplitPDE:
         if coupled:
             spread = 1e-4 * np.abs(rates).max(axis=-1) + 1 / (np.e * duration)
             self._damping -= np.multiply.outer(np.arange(n) / n, spread)
+        self._damped = self._damping.any()
         rates += np.moveaxis(self._damping, 0, -1)
         if coupled:
             rates, self._vectors = np.linalg.eig(matrices)
@@ -145,4 +146,5 @@ class SplitPDE:
 
     def nonlinear(self, state: Modes) -> Modes:
         modes = self.modes(state)
-        return self.state(self._nonlinear(modes) - self._damping * modes)
+        rates = self._nonlinear(modes)
+        return self.state(rates - self._damping * modes if self._damped else rates)

@@ -56,13 +56,18 @@ def test_a_series_with_gaps_is_not_taken_for_a_polynomial():
     assert_allclose(found.simulate([0, 1], [0, 3])[-1], [3, np.exp(-9)], rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["lorenz63", "lorenz96", "rossler", "van_der_pol"])
+@pytest.mark.parametrize("name", ["lorenz63", "lorenz96", "rossler", "van_der_pol", "pendulum"])
 def test_taylor_series_agree_with_lsoda(name, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ode_solver, "_by_lsoda", None)
         by_series = getattr(sa.datasets, name)(t=T).clean
     monkeypatch.setattr(ode_solver, "by_taylor_series", lambda *_: None)
     assert_allclose(by_series, getattr(sa.datasets, name)(t=T).clean, atol=1e-4)
+
+
+def test_a_sine_in_a_first_order_equation():
+    path = ode({"y": {"1": 1.0}, "x": {"sin(x)": 1.0}}).simulate([0, 1], 10 * T)[:, 1]
+    assert_allclose(path, 2 * np.arctan(np.tan(0.5) * np.exp(10 * T)), rtol=1e-8)
 
 
 def test_robertsons_stiff_reactions():
