@@ -93,8 +93,8 @@ def table_lorenz63():
 
 
 def table_lorenz96():
-    """One trial at degree 2, errors averaged over every second equation."""
-    return rows("lorenz96", ode_problems(sa.datasets.lorenz96(random_state=2027), 2)[::2], knowing_the_answer=True)
+    """One trial at degree 2, errors averaged over the 40 equations."""
+    return rows("lorenz96", ode_problems(sa.datasets.lorenz96(random_state=2027), 2), knowing_the_answer=True)
 
 
 def table_kuramoto_sivashinsky():
