@@ -75,7 +75,10 @@ def description(thing):
     intro, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", inspect.getdoc(thing) or "", flags=re.MULTILINE)
     parts = [intro]
     for title, body in zip(rest[::2], rest[1::2], strict=True):
-        parts += [f"**{title}**", NUMPYDOC_ENTRY.sub(lambda match: definition(match[1], match[2], ""), body)]
+        parts += [
+            f"**{title}**" if inspect.isclass(thing) else "",
+            NUMPYDOC_ENTRY.sub(lambda match: definition(match[1], match[2], ""), body),
+        ]
     if not rest:
         parts += [definition(name, "", text) for name, text in docments(thing).items() if text]
     return "\n\n".join(parts)
@@ -94,8 +97,10 @@ def entry(name, thing, described):
     yield f"### {name} {{#{name}}}"
     yield f"```python\n{fill(call(name, thing), 110, subsequent_indent='    ')}\n```"
     yield description(thing)
-    shared = []
-    for function, usage in members(thing) if inspect.isclass(thing) else ():
+    shared, found = [], list(members(thing)) if inspect.isclass(thing) else []
+    if found:
+        yield "**Methods and properties**"
+    for function, usage in found:
         anchor = f"{name}.{function.__name__}"
         if described.setdefault(function, anchor) == anchor:
             yield f"[`{usage}`]{{#{anchor}}}\n:" + indent(description(function), "    ")[1:]
