@@ -121,7 +121,7 @@ class EuclideanPoints(Points):
         "Centre and scale the user's rows."
         data = sparse.csr_array(X, copy=True) if centre is None else np.subtract(_dense(X), centre, order="C")
         data /= unit
-        if centre is None:
+        if isinstance(data, sparse.csr_array):
             data.sum_duplicates()
         squares = row_norms(data, squared=True)
         _check_range(squares)

@@ -174,13 +174,13 @@ class Stress:
         real = real or precision_for(positions, self.scales_out)
         sharpness = 0.5 / np.column_stack([self.scales_in, self.scales_out]) ** 2
         stresses = np.zeros(len(positions))
-        arrays: Any = (
-            np.ascontiguousarray(positions, real),
-            sharpness.astype(real),
-            self.labels,
-            self.costs.astype(real),
+        coordinates, sharpness, costs = (
+            np.ascontiguousarray(each, real) for each in (positions, sharpness, self.costs)
         )
         n_parts = min(self.n_threads, 1 + self.pairs.squared.size // 2**19)  # Less would not repay starting a thread
         parts = np.array_split(np.arange(len(self.pairs.shared)), n_parts)
-        gradients = in_threads(lambda tiles: _tiles_stress(self.pairs, tiles, *arrays, stresses), parts, n_parts)
-        return stresses, sum(gradients, np.zeros(positions.shape))
+
+        def run(tiles: Ints) -> Floats:
+            return _tiles_stress(self.pairs, tiles, coordinates, sharpness, self.labels, costs, stresses)
+
+        return stresses, sum(in_threads(run, parts, n_parts), np.zeros(positions.shape))
