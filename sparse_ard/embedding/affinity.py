@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, softmax
 
-from .blas import serial_blas
-from .points import Metric, Points, as_points, row_blocks
+from .distances import Points, row_blocks
+from .points import Metric, as_points
 from .simd import decay, lesser
-from ..runtime import Floats, in_threads, kernel
+from ..runtime import Floats, in_threads, kernel, serial_blas
 
 # %% ../../nbs/embedding/04_affinity.ipynb #757bf9e6
 @kernel

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from .affinity import calibrate
-from .points import EuclideanPoints, Points
+from .distances import EuclideanPoints, Points
 from .stress import Stress, all_pairs
 from ..runtime import Floats, Ints, Mask
 

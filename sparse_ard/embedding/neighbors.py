@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from .points import Points, row_blocks
+from .distances import Points, row_blocks
 from ..runtime import Floats, Ints, kernel
 
 # %% ../../nbs/embedding/07_neighbors.ipynb #0d62ec81

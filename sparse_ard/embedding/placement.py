@@ -15,10 +15,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from .affinity import calibrate
-from .growth import hosts_of, list_widths
+from .distances import Points, runs
+from .growth import host_of, list_widths
 from .labels import UNLABELLED
 from .neighbors import NeighborSearch
-from .points import Points, runs
 from .stress import Pairs, Stress, precision_for
 from ..runtime import Floats, Ints, in_threads
 
@@ -76,9 +76,7 @@ class FittedMap:
     def _place(self, new: Points, in_data: NeighborSearch, on_map: cKDTree, real: type) -> Floats:
         lists, squared = in_data(new)
         nearest, is_known = lists[:, 0], squared[:, 0] == 0
-        hosts = self.positions[hosts_of(lists, squared)]
-        spread = np.linalg.norm(hosts[:, :, None] - hosts[:, None], axis=-1).sum(axis=-1)
-        start = hosts[np.arange(len(new)), spread.argmin(axis=1)]
+        start = self.positions[host_of(lists, squared, self.positions)]
 
         gaps, around = on_map.query(start, min(2 * in_data.k, len(self.points)))
         repeated = (around[:, :, None] == lists[:, None]).any(axis=-1)

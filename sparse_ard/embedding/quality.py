@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, check_array, check_random_state
 
-from .blas import serial_blas
+from .distances import EuclideanPoints, Points, row_blocks
 from .labels import UNLABELLED, encode_labels
 from .neighbors import nearest_columns
-from .points import EuclideanPoints, Metric, Points, as_points, power_of_two, row_blocks
-from ..runtime import Floats, Ints, in_threads, kernel
+from .points import Metric, as_points, power_of_two
+from ..runtime import Floats, Ints, in_threads, kernel, serial_blas
 from ..summary import Summary
 
 # %% ../../nbs/embedding/10_quality.ipynb #349b4554

@@ -174,9 +174,8 @@ class Stress:
         real = real or precision_for(positions, self.scales_out)
         sharpness = 0.5 / np.column_stack([self.scales_in, self.scales_out]) ** 2
         stresses = np.zeros(len(positions))
-        coordinates, sharpness, costs = (
-            np.ascontiguousarray(each, real) for each in (positions, sharpness, self.costs)
-        )
+        coordinates: Floats = np.ascontiguousarray(positions, real)
+        sharpness, costs = sharpness.astype(coordinates.dtype), self.costs.astype(coordinates.dtype)
         n_parts = min(self.n_threads, 1 + self.pairs.squared.size // 2**19)  # Less would not repay starting a thread
         parts = np.array_split(np.arange(len(self.pairs.shared)), n_parts)
 
