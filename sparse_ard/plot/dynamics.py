@@ -41,6 +41,7 @@ def _draw_states(axes: NDArray[Any], equations: Equations, run: Replay) -> None:
         ax.set_ylim(ax.get_ylim())
         ax.plot(run.times, simulated, color=BLUE, linewidth=1.2, label="simulation")
     axes[-1, 0].set_xlabel("t")
+    axes[-1, 0].xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
     axes[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0, borderpad=0.1)
 
 # %% ../../nbs/plot/10_dynamics.ipynb #6a316d60
@@ -69,8 +70,8 @@ def _draw_field(row: NDArray[Any], equations: Equations, run: Replay, i: int) ->
         ax.set_title(title, fontsize="medium")
         ax.set_xlabel("x")
         if ax is row[-1] or (ax is row[1] and not others):
-            label = shortened(equations.variables.names[i]) if style is colours else ""
-            ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label=label)
+            bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
+            bar.ax.set_title(shortened(equations.variables.names[i]) if style is colours else "", fontsize="medium")
     row[0].set_ylabel("y" if others else "t")
 
 # %% ../../nbs/plot/10_dynamics.ipynb #fa1a2231
@@ -90,6 +91,8 @@ def simulation(
     else:
         _draw_states(grid, equations, run)
     shown = f"The first {rows} of {len(equations.models)} variables. " if rows < len(equations.models) else ""
+    n_runs = len(equations.training_data().times)
+    shown += f"Trajectory {trajectory}, of 0 to {n_runs - 1}. " if n_runs > 1 else ""
     if remark := shown + run.note:
         under = grid[-1, min(1, columns - 1)]
         under.set_xlabel(f"{under.get_xlabel()}\n{remark}")

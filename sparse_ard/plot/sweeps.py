@@ -15,9 +15,9 @@ from matplotlib.collections import LineCollection
 from scipy.optimize import isotonic_regression
 from sklearn.utils.validation import check_is_fitted
 
+from ..checks import check_number
 from .style import BLUE, GREY, VERMILION, logarithmic, look, panel, shortened
 from .terms import of_target
-from ..regression.inputs import check_number
 from ..regression.path import LassoPath
 from ..runtime import Floats, Ints
 
@@ -83,7 +83,7 @@ def draw_selection(ax: Axes, table: pd.DataFrame) -> None:
 
 def selection(
     model: Any,  # An `ARD` or `STSBL` fitted with an option set to "aicc"
-    target: int | None = None,  # Which one, if there are several
+    target: int | str | None = None,  # Which one, if there are several
     ax: Axes | None = None,
 ) -> Axes:
     "The AICc of every value that the model tried, with the one that it chose."

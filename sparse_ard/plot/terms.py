@@ -13,14 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from sklearn.utils.validation import check_is_fitted
 
+from ..checks import check_number
 from .style import BLUE, GREY, INK, VERMILION, logarithmic, panel, shortened
-from ..regression.inputs import check_number, column_names
+from ..regression.inputs import by_column, column_names
 from ..runtime import Floats
 
 # %% ../../nbs/plot/02_terms.ipynb #29e35581
-def of_target(model: Any, values: Any, target: int | None) -> Any:
+def of_target(model: Any, values: Any, target: Any) -> Any:
     "The part of a fitted model's `values` that belongs to one target."
-    n_targets = len(np.atleast_2d(model.coef_))
+    n_targets, names = len(np.atleast_2d(model.coef_)), getattr(model, "_targets", None) or []
+    target = names.index(target) if isinstance(target, str) and target in names else target
     if (0 if target is None and n_targets == 1 else target) not in range(n_targets):
         raise ValueError(f"target must say which of the model's targets to draw, 0 to {n_targets - 1}, not {target!r}.")
     return values if model.coef_.ndim == 1 else values[target or 0]
@@ -54,14 +56,14 @@ def coefficients(
     true_coef: Any = None,  # (n_features,) If given, added and missed terms are marked
     level: float = 0.95,  # The probability of each interval
     max_terms: int = 40,  # With more, the largest are drawn, and the title says so
-    target: int | None = None,  # Which one, if there are several
+    target: int | str | None = None,  # Which one, if there are several
     ax: Axes | None = None,
 ) -> Axes:
     "The coefficients of the kept terms, with their intervals and inclusion probabilities if the model has them."
     check_is_fitted(model, "coef_")
     check_number("max_terms", max_terms, 1)
     coef, names = of_target(model, model.coef_, target), column_names(model)
-    truth = None if true_coef is None else checked_truth(true_coef, len(coef))
+    truth = None if true_coef is None else checked_truth(by_column("true_coef", true_coef, model), len(coef))
     ends = of_target(model, model.intervals(level), target) if hasattr(model, "intervals") else None
     size = np.abs(coef) if truth is None else np.maximum(np.abs(coef), np.abs(truth))
     shown = np.argsort(-size, kind="stable")[: min(np.count_nonzero(size), int(max_terms))]
@@ -113,7 +115,7 @@ def score_axis(
 # %% ../../nbs/plot/02_terms.ipynb #d1dd81fc
 def pruning_rounds(
     model: Any,  # A fitted `STSBL`
-    target: int | None = None,  # Which one, if there are several
+    target: int | str | None = None,  # Which one, if there are several
     ax: Axes | None = None,
 ) -> Axes:
     "Every term's score in each round of pruning, beside the threshold that it had to pass."

@@ -41,7 +41,7 @@ class Maximiser:
         objective, problem = replace(self.objective, inflation=inflation), self.problem
         if not penalty:
             return objective
-        scaled = penalty * problem.weight_scale / problem.x_scale**2
+        scaled = penalty / problem.x_scale**2
         return replace(objective, penalty=scaled, penalty_cap=penalty_cap / problem.coef_scale**2)
 
     def variant(self, fit: Fit, inflation: float, penalty: float, penalty_cap: float) -> Fit:

@@ -17,10 +17,9 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from ..checks import check_choice, check_number
 from sparse_ard.regression.inputs import (
-    check_choice,
     check_new_table,
-    check_number,
     check_rows,
     column_names,
     naming_bad_values,
@@ -44,6 +43,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     intercept_: Any
     converged_: Any
     _moments: Moments | None
+    _targets: list[Any] | None
     _one_solve = False
 
     def _check_options(self) -> None:
@@ -64,7 +64,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         X : array, memory map, DataFrame, sparse matrix, or Dask array or frame, of shape (n_rows, n_features)
         y : array of shape (n_rows,) or (n_rows, n_targets)
         sample_weight : array of shape (n_rows,), optional
-            A row of weight 2 counts as that row twice.
+            Whole numbers are counts: a row of weight 2 is that row twice. Other weights are precisions, such as
+            1/σ². To have whole numbers taken as precisions, divide them by their mean.
         """
         self._check_options()
         rows = check_rows(self, X, y, sample_weight)
@@ -133,7 +134,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         check_is_fitted(self, "coef_")
         names, kept = column_names(self), np.nonzero(self.support_)
         terms = [names[j] for j in kept[-1]]
-        index = terms if len(kept) == 1 else pd.MultiIndex.from_arrays([kept[0], terms], names=["target", "term"])
+        targets = [self._targets[target] for target in kept[0]] if self._targets and len(kept) > 1 else kept[0]
+        index = terms if len(kept) == 1 else pd.MultiIndex.from_arrays([targets, terms], names=["target", "term"])
         table = pd.DataFrame({name: values[kept] for name, values in self._summary_columns(level).items()}, index)
         title = f"{type(self).__name__} kept {len(terms)} of {self.coef_.size} terms"
         intercept = ", ".join(f"{value:.6g}" for value in np.atleast_1d(self.intercept_))

@@ -14,8 +14,9 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
+from ..checks import check_number
 from .base import Regressor
-from .inputs import check_new_table, check_number
+from .inputs import check_new_table
 from .moments import dense
 from .posterior import Posterior, aicc, solve_posterior
 from .problem import LEAST_RSS, Problem
@@ -28,7 +29,7 @@ class _Uncertainty(NamedTuple):
     active: Ints
     root: Floats  # (n_active, n_active) root.T @ root is their covariance
     centre: Floats  # (n_active,) the means of their columns
-    least_var: float  # Of a new observation at that centre
+    least_var: float  # Of a new observation at that centre, of average precision
     dof: float  # Left for the noise estimate
 
     def covariance(self, n_features: int) -> Floats:
@@ -87,7 +88,7 @@ class BayesianRegressor(Regressor):
             active,
             root=np.sqrt(posterior.noise_var) * posterior.root * scale,
             centre=problem.x_mean[active],
-            least_var=noise_var * (1 + self.fit_intercept / problem.n_rows),
+            least_var=noise_var * (problem.n_rows + self.fit_intercept) / problem.weight,
             dof=np.inf if self.noise_var else max(problem.dof - len(active), 1),
         )
         return {

@@ -11,10 +11,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..checks import check_choice, check_number
 from .ard import SOLVERS, plain_ard
 from .bayesian import BayesianRegressor
 from .inclusion import inclusion_probabilities
-from .inputs import check_choice, check_number, column_names
+from .inputs import column_names
 from .posterior import empty_posterior
 from .problem import Problem
 from .prune import RULES, prune

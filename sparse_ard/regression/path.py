@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from ..checks import check_choice, check_count
 from .base import Regressor
 from sparse_ard.regression.inputs import (
+    by_column,
     check_amounts,
-    check_choice,
-    check_number,
     check_rows,
     column_names,
     naming_bad_values,
@@ -79,13 +79,14 @@ class WeightedLasso(Regressor):
         check_choice("solver", self.solver, SOLVERS)
 
     def _solve(self, problem: Problem) -> dict[str, Any]:
-        prices = check_amounts("penalty", self.penalty, len(problem.moment), "column") * problem.price_scale
+        penalty = by_column("penalty", self.penalty, self)
+        prices = check_amounts("penalty", penalty, len(problem.moment), "column") * problem.price_scale
         start = self._previous("coef_", problem)
         start = None if start is None else start / problem.coef_scale * (problem.varies & np.isfinite(prices))
         found = solve_lasso(problem, prices, np.ones(1), start, self.solver, self.tol, int(self.max_iter))
         return {
             "coef_": found.coefs[0] * problem.coef_scale,
-            "dual_gap_": found.gaps[0] * problem.y_scale**2 / problem.weight_scale,
+            "dual_gap_": found.gaps[0] * problem.y_scale**2,
             "n_iter_": found.n_iter,
             "converged_": bool(found.gaps[0] <= self.tol),
         }
@@ -140,7 +141,7 @@ def lasso_path(
     "The weighted Lasso for a falling range of penalties. No intercept is fitted, so centre the data first."
     lasso = WeightedLasso(solver=solver, tol=tol, max_iter=max_iter)
     lasso._check_options()
-    check_number("n_penalties", n_penalties, 1)
+    check_count(n_penalties, "n_penalties", 1)
     if not 0 < eps <= 1:
         raise ValueError(f"eps is the last penalty over the first, so it must lie in (0, 1], not {eps!r}.")
     rows = check_rows(lasso, X, y, None)
@@ -149,10 +150,13 @@ def lasso_path(
     with naming_bad_values(lasso, rows):
         problem = read_problems(rows, centre=False)[0][0]
     prices = (
-        check_amounts("weights", 1 if weights is None else weights, rows.X.shape[1], "column") * problem.price_scale
+        check_amounts(
+            "weights", 1 if weights is None else by_column("weights", weights, lasso), rows.X.shape[1], "column"
+        )
+        * problem.price_scale
     )
     if penalties is None:
-        penalties = _highest_penalty(problem, prices) * np.geomspace(1, eps, int(n_penalties))
+        penalties = _highest_penalty(problem, prices) * np.geomspace(1, eps, n_penalties)
     penalties = -np.sort(-np.array(penalties, dtype=float).ravel())
     if not (len(penalties) and np.isfinite(penalties).all() and penalties[-1] > 0):
         raise ValueError("penalties must hold at least one value, and all must be finite and above zero.")

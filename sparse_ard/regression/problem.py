@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..checks import is_lazy
 from .gram import Gram, LazyGram, StoredGram, first_of_twins
-from .moments import Moments, Rows, dense, distinct_rows, is_lazy, shifted_block
+from .moments import Moments, Rows, dense, distinct_rows, shifted_block, tally_of
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/03_problem.ipynb #3ec08f94
@@ -30,6 +31,7 @@ class Problem:
     gram: Gram
     moment: Floats  # (n_features,) each column's product with the target
     energy: float  # The target's squared length: 1, or 0 if it is constant
+    weight: float  # Of all the rows together
     n_rows: float
     n_distinct: int  # Different rows, counted no further than it matters
     centred: bool
@@ -40,7 +42,6 @@ class Problem:
     varies: Mask  # (n_features,) not constant
     rows: Rows | None = field(repr=False)  # None once the rows have streamed past
     target: int  # Which column of `rows.Y`
-    weight_scale: float  # What the weights were multiplied by to add up to `n_rows`
 
     @staticmethod
     def from_rows(X: Any, y: Floats, sample_weight: Floats | None = None, fit_intercept: bool = True) -> "Problem":
@@ -65,7 +66,7 @@ class Problem:
     @property
     def price_scale(self) -> Floats:
         "A Lasso penalty in the user's units times this is a scaled one."
-        return self.weight_scale / (self.x_scale * self.y_scale)
+        return 1 / (self.x_scale * self.y_scale)
 
     def rss(self, columns: Ints, coef: Floats, gram: Floats) -> float:
         "The residual sum of squares for `coef` on `columns`, whose block of the Gram matrix is `gram`."
@@ -76,7 +77,7 @@ class Problem:
         if self.rows is None:
             return max(rss, 100 * doubt)
         line = (columns, self.x_mean[columns], coef * self.coef_scale[columns], self.target, self.y_mean)
-        return self.rows.total(_block_rss, *line) * self.weight_scale / self.y_scale**2
+        return self.rows.total(_block_rss, *line) / self.y_scale**2
 
 
 def _block_rss(
@@ -106,21 +107,21 @@ def _assemble(
     crossed: Floats,  # (n_targets, n_features) centred products of targets and columns, unscaled
     mean: Floats,
     inverse: Floats,
-    counts: tuple[float, float, int],  # The sum of the weights, that of their squares, and the different rows
+    tally: Floats,
+    n_distinct: int,
     centre: bool,
     rows: Rows | None,
 ) -> list[Problem]:
-    n, (weight, squared_weight, n_distinct) = crossed.shape[1], counts
-    n_rows = max(weight, weight**2 / squared_weight)
-    weight_scale = n_rows / weight
+    n, (weight, n_weighted, n_fractional) = crossed.shape[1], tally
     varies = inverse > 0
-    scale = np.divide(np.sqrt(weight_scale), inverse, out=np.ones(len(inverse)), where=varies)
+    scale = np.divide(1, inverse, out=np.ones(len(inverse)), where=varies)
     return [
         Problem(
             gram=gram,
             moment=moment,
             energy=float(varies[n + target]),
-            n_rows=n_rows,
+            weight=weight,
+            n_rows=n_weighted if n_fractional else weight,
             n_distinct=n_distinct,
             centred=centre,
             x_mean=mean[:n],
@@ -130,7 +131,6 @@ def _assemble(
             varies=varies[:n],
             rows=rows,
             target=target,
-            weight_scale=weight_scale,
         )
         for target, moment in enumerate(crossed * inverse[:n] * inverse[n:, None])
     ]
@@ -142,11 +142,11 @@ MAX_STORED_COLUMNS = 20_000  # Their moments take 3.2 GB
 def problems_from_moments(moments: Moments, n_features: int, centre: bool, rows: Rows | None = None) -> list[Problem]:
     "One problem for each target."
     n, scatter = n_features, moments.scatter
-    inverse = _inverse_lengths(moments.mean, scatter.diagonal(), moments.weight, n)
+    inverse = _inverse_lengths(moments.mean, scatter.diagonal(), moments.tally[0], n)
     matrix = np.multiply(scatter[:n, :n], inverse[:n], order="C")
     matrix *= inverse[:n, None]
-    counts = (moments.weight, moments.squared_weight, len(moments.distinct))
-    return _assemble(StoredGram(matrix), scatter[n:, :n], moments.mean, inverse, counts, centre, rows)
+    counts = (moments.tally, len(moments.distinct))
+    return _assemble(StoredGram(matrix), scatter[n:, :n], moments.mean, inverse, *counts, centre, rows)
 
 
 def _wide_problems(rows: Rows, centre: bool) -> list[Problem]:
@@ -160,9 +160,8 @@ def _wide_problems(rows: Rows, centre: bool) -> list[Problem]:
         mean, squares = shift + centring / np.sqrt(weight), squares[:-1] - centring**2
     inverse = _inverse_lengths(mean, squares, weight, n)
     gram = LazyGram(block[:, :n], centring[:n], inverse[:n])
-    squared_weight = weight if rows.weights is None else rows.weights @ rows.weights
-    counts = (weight, squared_weight, len(distinct_rows(rows.X, rows.Y, rows.weights)))
-    return _assemble(gram, crossed - np.outer(centring[n:], centring[:n]), mean, inverse, counts, centre, rows)
+    counts = (tally_of(len(rows.Y), rows.weights), len(distinct_rows(rows.X, rows.Y, rows.weights)))
+    return _assemble(gram, crossed - np.outer(centring[n:], centring[:n]), mean, inverse, *counts, centre, rows)
 
 
 def read_moments(rows: Rows, centre: bool) -> Moments:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from .inputs import by_column
 from ..runtime import Floats
 
 # %% ../../nbs/regression/20_scores.ipynb #8889f181
@@ -24,8 +25,10 @@ class SupportError(NamedTuple):
 
 
 def _aligned(model_or_coef: Any, true_coef: Any) -> tuple[Floats, Floats]:
+    if isinstance(model_or_coef, pd.Series) and isinstance(true_coef, pd.Series):
+        model_or_coef, true_coef = model_or_coef.align(true_coef, fill_value=0)
     coef = np.asarray(getattr(model_or_coef, "coef_", model_or_coef), dtype=float)
-    true_coef = np.asarray(true_coef, dtype=float)
+    true_coef = np.asarray(by_column("true_coef", true_coef, model_or_coef), dtype=float)
     if coef.squeeze().shape != true_coef.squeeze().shape:
         raise ValueError(f"coef has shape {coef.shape} but true_coef has {true_coef.shape}. They must match.")
     if not (np.isfinite(coef).all() and np.isfinite(true_coef).all()):

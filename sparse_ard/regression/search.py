@@ -83,7 +83,7 @@ def _dense_start(best: Posterior, objective: Objective) -> Posterior | None:
         return _from_least_squares(problem, columns) if hidden else None
     plain = replace(objective, bars=None, tol=0.3, least_noise_var=1e-4 * best.noise_var)
     # Correlated columns rise and fall together, so their average wanders further.
-    kin = max(np.sum(best.rows**2) / max(len(best.active), 1) - len(columns) / max(problem.dof, 1), 1)
+    kin = max(float(np.sum(best.rows**2)) / max(len(best.active), 1) - len(columns) / max(problem.dof, 1), 1)
     hidden = promise_of(best, plain).clip(0).sum() / n_left > 1 + 3 * np.sqrt(2 * kin / n_left)
     return maximise_sequentially(best, plain).posterior if hidden else None
 

@@ -27,7 +27,7 @@ def penalties_to_try(plain: Posterior) -> Floats:
     "Penalties for ARDr. A term needs z² > 1 + λ / s, where s is the squared length that is its own."
     if not len(plain.active):
         return np.zeros(1)
-    own = plain.noise_var / plain.var * plain.problem.x_scale[plain.active] ** 2 / plain.problem.weight_scale
+    own = plain.noise_var / plain.var * plain.problem.x_scale[plain.active] ** 2
     return np.append(0, np.median(own) * np.geomspace(0.01, 100, 13))
 
 

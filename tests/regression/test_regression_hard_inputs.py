@@ -133,8 +133,13 @@ def test_a_bootstrap_sample_of_a_wide_table_is_not_interpolated(bayesian):
     assert_allclose(model.coef_, bayesian(table, target).coef_, atol=1e-5)
 
 
-def test_normalised_weights_do_not_shrink_the_data():
-    assert_allclose(sa.SparseARD().fit(X, y, np.full(200, 1 / 200)).coef_std_, sa.SparseARD().fit(X, y).coef_std_)
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_precisions_are_not_taken_for_counts(unit):
+    std = np.random.default_rng(5).uniform(0.05, 0.5, 200)
+    model = sa.SparseARD().fit(X, signal + std * noise, sample_weight=unit / std**2)
+    assert terms(model) == [0, 1, 2]
+    assert model.noise_var_ == pytest.approx(unit, rel=0.2)
+    assert_allclose(model.coef_std_[:3], np.sum(X[:, :3].T ** 2 / std**2, axis=1) ** -0.5, rtol=0.15)
 
 
 @pytest.mark.parametrize("solver", ["cd", "fista"])
@@ -219,6 +224,11 @@ def with_value(array, index, value):
         ((with_value(X, (0, 4), np.inf), y), "'x4', contains infinity at row 0"),
         ((with_value(np.tile(X, 12), (7, 599), np.nan), y), "'x599', contains NaN at row 7"),
         ((X, with_value(y, 3, np.nan)), "y contains NaN at row 3"),
+        ((X, np.ma.masked_equal(with_value(y, 3, -999), -999)), "y contains NaN at row 3"),
+        ((np.ma.masked_equal(with_value(X, (3, 2), -999), -999), y), "'x2', contains NaN at row 3"),
+        ((pd.DataFrame(X).assign(day=pd.date_range("2020", periods=200)), y), "does not hold numbers, 'day'"),
+        ((pd.DataFrame(X).assign(soil="sand"), y), "does not hold numbers, 'soil'"),
+        ((pd.DataFrame(X[:, :2], columns=["a", "a"]), y), "two columns named 'a'"),
         ((X * 1e200, y), "Change its units"),
         ((X, y * 1e-200), "Change its units"),
         ((X, y[:-1]), "200 rows but y has shape"),
@@ -264,6 +274,18 @@ def test_column_names_show_as_typed():
     assert "$x$" not in html
 
 
-def test_numbered_columns_keep_their_names():
-    model = sa.SparseARD().fit(pd.DataFrame(X[:, :3], columns=[450, 550, 650]), y)
-    assert_array_equal(model.summary().index, ["450", "550", "650"])
+@pytest.mark.parametrize("names", [[450, 550, 650], [450, "b", 650]])
+def test_numbered_columns_keep_their_names(names):
+    table = pd.DataFrame(X[:, :3], columns=names)
+    model = sa.SparseARD().fit(table, y)
+    assert_array_equal(model.summary().index, list(map(str, names)))
+    assert model.score(table, y) > 0.9
+
+
+def test_targets_keep_their_names_and_a_series_is_matched_by_label():
+    table = pd.DataFrame(X[:, :3], columns=list("abc"))
+    both = sa.SparseARD(noise_var=np.array(0.25)).fit(table, pd.DataFrame({"height": table.a, "mass": table.c}))
+    assert both.summary().index.tolist() == [("height", "a"), ("mass", "c")]
+    lasso = sa.WeightedLasso(pd.Series({"c": 1e9, "b": 0, "a": 0})).fit(table, y)
+    assert terms(lasso) == [0, 1]
+    assert sa.support_error(lasso, pd.Series({"c": 0, "b": 1, "a": 1})).total == 0
