@@ -11,11 +11,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..checks import plain_numbers
 from .affinity import usable_perplexity
 from .growth import grown_layout, grown_work
 from .labels import encode_labels
@@ -26,7 +28,7 @@ from .points import Metric, array_checks, as_points
 from .quality import Quality, score_map
 from .stress import pair_costs
 from ..runtime import Floats, Progress, count_threads, progress_bar, serial_blas
-from ..summary import Summary
+from ..summary import ShowsSummaryOnceFitted, Summary
 
 # %% ../../nbs/embedding/12_estimator.ipynb #c841c45e
 @contextmanager
@@ -45,8 +47,19 @@ def _reporting(
     with progress_bar(100, "ClassNeRV", progress) as bar:
         yield advance
 
+# %% ../../nbs/embedding/12_estimator.ipynb #1df60528
+def _dominance(X: Any, names: Any) -> list[str]:
+    if not isinstance(X, np.ndarray) or X.shape[1] < 3:
+        return []
+    sample = X[:: max(len(X) // 1000, 1)]
+    variances = (sample / (np.abs(sample).max() or 1)).var(axis=0)
+    if not variances.max() > 0.9 * variances.sum():
+        return []
+    name, share = list(names)[variances.argmax()], variances.max() / variances.sum()
+    return [f"Column {name!r} holds {share:.1%} of the variance, and rules the map. If units differ, standardize."]
+
 # %% ../../nbs/embedding/12_estimator.ipynb #5c1f344d
-class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A map that keeps neighbourhoods, and puts its distortions where they harm the classes least.
 
     Parameters
@@ -129,7 +142,7 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         `callback` is called at every step with the share of the work that is done. It can abandon the fit by raising.
         """
         check_options(self)
-        X = validate_data(self, X, ensure_min_samples=2, **array_checks(self.metric))
+        X = validate_data(self, plain_numbers(X, "X"), ensure_min_samples=2, **array_checks(self.metric))
         n_points = X.shape[0]
         perplexity = usable_perplexity(self.perplexity, n_points)
         method = choose_method(self, n_points, perplexity)
@@ -152,6 +165,8 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             result = layout(points, labels, replace(settings, advance=advance), start, scales_out)
 
         self._map = FittedMap(points, result.positions, result.scales, scales_out, labels, perplexity, settings.costs)
+        names = getattr(self, "feature_names_in_", range(X.shape[1]))
+        self._notes = _dominance(X, names) if self.metric == "euclidean" else []
         self._n_features_out = self.n_components
         self.embedding_, self.scales_ = result.positions * points.unit, result.scales * points.unit
         self.point_stress_ = result.stresses * weight
@@ -167,7 +182,7 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def transform(self, X: Any) -> Floats:
         "Place new rows on the fitted map, each on its own and without a label. A fitted row gets its fitted position."
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **array_checks(self.metric))
+        X = validate_data(self, plain_numbers(X, "X"), reset=False, **array_checks(self.metric))
         points = self._map.points
         with serial_blas(), progress_bar(X.shape[0], "Placing", self.progress) as bar:
             return self._map.place(points.like(X), self.n_jobs, bar.update) * points.unit
@@ -187,23 +202,17 @@ class ClassNeRV(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         "The map's scores, with the accuracy in the data beside that on the map, and whether the map flatters."
         quality, n_classes = self.quality(), len(self.classes_)
         classes = f" in {n_classes:,} classes" if n_classes > 1 else ""
-        return quality.summary(
+        summary = quality.summary(
             f"ClassNeRV map of {len(self.embedding_):,} points{classes}: "
             f"{self.method_} method, perplexity {self.perplexity_:.4g}, stress {self.stress_:.3g}"
         )
+        return Summary(summary, summary.title, [*summary.notes, *self._notes])
 
     def plot(self, color: str = "class", ax: Any = None) -> Any:
         "Draw the map, by class or by distortion. See `plot.embedding`."
         from sparse_ard.plot.maps import embedding
 
         return embedding(self, color, ax)
-
-    def _repr_html_inner(self) -> str:
-        # scikit-learn's hook for notebooks: a fitted map shows its scores, not its parameters.
-        return self.summary()._repr_html_() if hasattr(self, "_map") else super()._repr_html_inner()
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_map")

@@ -26,6 +26,8 @@ def encode_labels(
     "Each point's place in the sorted classes, or `UNLABELLED`; and the classes."
     if labels is None:
         return np.full(n_points, UNLABELLED, np.int32), np.array([])
+    if isinstance(labels, np.ma.MaskedArray):
+        labels = labels.tolist()  # A masked label becomes None
     # NumPy would turn a NaN in a list of strings into the class "nan".
     values = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     if values.shape not in ((n_points,), (n_points, 1)):

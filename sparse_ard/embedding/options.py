@@ -6,12 +6,12 @@
 __all__ = ['MAX_EXACT_POINTS', 'MAX_LISTED_PAIRS', 'check_options', 'choose_method', 'starting_map', 'map_scales']
 
 # %% ../../nbs/embedding/11_options.ipynb #df7ba2e3
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
 
+from ..checks import check_choice, check_count, check_number
 from .distances import Points
 from .growth import list_widths
 from .layout import OPTIMIZERS, Settings
@@ -26,27 +26,17 @@ _AUTO_EXACT_POINTS = 2_500
 
 def check_options(model: Any) -> None:
     "Raise a ValueError that names the first bad parameter of a `ClassNeRV`."
-
-    def require(name: str, valid: object, expected: str) -> None:
-        if not valid:
-            raise ValueError(f"{name} must be {expected}, not {getattr(model, name)!r}.")
-
-    def is_within(name: str, low: float, high: float) -> bool:
-        return isinstance(getattr(model, name), Real) and low <= getattr(model, name) <= high
-
-    require(
-        "n_components",
-        isinstance(model.n_components, int | np.integer) and model.n_components > 0,
-        "a positive integer",
-    )
+    check_count(model.n_components, "n_components", 1)
     for pairs in "intra", "inter":
-        require(f"tradeoff_{pairs}", is_within(f"tradeoff_{pairs}", 0, 1), "a number from 0 to 1")
-        require(f"weight_{pairs}", is_within(f"weight_{pairs}", 0, np.finfo(float).max), "a finite number, 0 or more")
-    require("weight_intra", model.weight_intra + model.weight_inter > 0, "positive when weight_inter is 0")
-    require("multiscale", model.multiscale in (True, False), "True or False")
-    require("method", model.method in ("auto", "exact", "neighbors"), "'auto', 'exact' or 'neighbors'")
-    require("optimizer", model.optimizer in list(OPTIMIZERS), f"one of {', '.join(OPTIMIZERS)}")
-    require("init", not isinstance(model.init, str) or model.init in ("mds", "random"), "'mds', 'random' or positions")
+        check_number(f"tradeoff_{pairs}", getattr(model, f"tradeoff_{pairs}"), 0, most=1)
+        check_number(f"weight_{pairs}", getattr(model, f"weight_{pairs}"), 0)
+    if not model.weight_intra + model.weight_inter:
+        raise ValueError("weight_intra and weight_inter are both 0, so no pair would count. Raise one of them.")
+    check_choice("multiscale", model.multiscale, (True, False))
+    check_choice("method", model.method, ("auto", "exact", "neighbors"))
+    check_choice("optimizer", model.optimizer, OPTIMIZERS)
+    if isinstance(model.init, str):
+        check_choice("init", model.init, ("mds", "random"))
 
 
 def choose_method(model: Any, n_points: int, perplexity: float) -> str:

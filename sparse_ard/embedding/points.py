@@ -17,7 +17,8 @@ from sklearn.metrics.pairwise import PAIRWISE_BOOLEAN_FUNCTIONS
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_array
 
-from .distances import EuclideanPoints, Points, check_range, dense, row_blocks
+from ..checks import dense, plain_numbers
+from .distances import EuclideanPoints, Points, check_range, row_blocks
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/embedding/02_points.ipynb #37635129
@@ -114,7 +115,7 @@ def power_of_two(lengths: Floats) -> float:
 
 def as_points(X: Any, metric: Metric = "euclidean") -> Points:
     "Check the user's data and copy them into `Points`."
-    X = check_array(X, ensure_min_samples=2, input_name="X", **array_checks(metric))
+    X = check_array(plain_numbers(X, "X"), ensure_min_samples=2, input_name="X", **array_checks(metric))
     some = slice(None, None, max(X.shape[0] // 128, 1))
     if metric == "precomputed":
         given = PrecomputedPoints(None, power_of_two(dense(X[some])), np.empty(0)).like(X)

@@ -7,19 +7,19 @@ __all__ = ['Quality', 'score_map', 'embedding_quality']
 
 # %% ../../nbs/embedding/10_quality.ipynb #3d9e5357
 import warnings
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, check_array, check_random_state
 
+from ..checks import check_count
 from .distances import EuclideanPoints, Points, row_blocks
 from .labels import UNLABELLED, encode_labels
 from .neighbors import nearest_columns
 from .points import Metric, as_points, power_of_two
 from ..runtime import Floats, Ints, in_threads, kernel, serial_blas
-from ..summary import Summary
+from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/embedding/10_quality.ipynb #349b4554
 @kernel
@@ -77,7 +77,7 @@ _MEANINGS = {
 }
 
 
-class Quality(Bunch):
+class Quality(ShowsSummary, Bunch):
     "A map's scores, from 0 to 1, as keys and as attributes."
 
     @property
@@ -97,6 +97,8 @@ class Quality(Bunch):
         score = self._flattered_score() or "accuracy"
         on_map, in_data = self[f"map_{score}"], self[f"data_{score}"]
         figures = f"{score.replace('_', ' ').capitalize()} is {on_map:.0%} on the map and {in_data:.0%} in the data."
+        if self.flatters and self["data_balanced_accuracy"] >= 0.75:
+            return f"{figures} The map flatters the classes: they are real, but overlap more than it shows."
         if self.flatters:
             return f"{figures} The map flatters the classes: the data do not show this separation."
         if in_data - on_map > 0.05:
@@ -107,12 +109,6 @@ class Quality(Bunch):
         "The scores, what a high value of each means, and the verdict."
         table = pd.DataFrame({"score": pd.Series(dict(self)).round(3), "high when": [_MEANINGS[name] for name in self]})
         return Summary(table, title, [self.verdict] if self.verdict else [])
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 # %% ../../nbs/embedding/10_quality.ipynb #d864dd3a
 @serial_blas()
@@ -165,9 +161,8 @@ def embedding_quality(
         raise ValueError(
             f"positions has {len(positions)} rows and X has {len(data)}: give one position for each point."
         )
-    for name, count in ("n_neighbors", n_neighbors), ("max_samples", 1 if max_samples is None else max_samples):
-        if not (isinstance(count, Integral) and count > 0):
-            raise ValueError(f"{name} must be a positive integer, not {count!r}.")
+    check_count(n_neighbors, "n_neighbors", 1)
+    check_count(1 if max_samples is None else max_samples, "max_samples", 1)
     if n_neighbors >= len(data) - 1:
         n_neighbors = max((len(data) - 1) // 2, 1)
         warnings.warn(f"n_neighbors is too large for {len(data)} points: using {n_neighbors}.", stacklevel=2)

@@ -16,13 +16,13 @@ from matplotlib.collections import LineCollection
 from sklearn.model_selection import KFold
 
 import sparse_ard as sa
+from ..checks import dense
 from .background import Checkpoint
 from .data import Table
 from .explorer import WIDTH, Explorer, control, image, paragraphs, rounded
 from .picture import Picture, legend_above
 from ..plot.style import BLUE, GREY, INK, VERMILION, logarithmic, look, shortened
 from ..plot.sweeps import largest_first
-from ..regression.moments import dense
 from ..regression.path import LassoPath, WeightedLasso
 from ..runtime import Floats
 

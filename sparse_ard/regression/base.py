@@ -27,10 +27,10 @@ from sparse_ard.regression.inputs import (
 from .moments import Moments
 from .problem import Problem, problems_from_moments, read_moments, read_problems
 from ..runtime import Floats, Mask, Progress, progress_bar
-from ..summary import Summary
+from ..summary import ShowsSummaryOnceFitted, Summary
 
 # %% ../../nbs/regression/16_base.ipynb #d9edfc31
-class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEstimator):
     "A linear model fitted from the moments of its rows."
 
     fit_intercept: bool
@@ -147,12 +147,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _summary_notes(self, level: float) -> list[str]:
         return []
 
-    def _repr_html_inner(self) -> str:
-        # scikit-learn's hook for notebooks: a fitted model shows its terms, not its options.
-        return self.summary()._repr_html_() if hasattr(self, "coef_") else super()._repr_html_inner()
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

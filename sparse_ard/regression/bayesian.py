@@ -14,10 +14,9 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
-from ..checks import check_number
+from ..checks import check_number, dense
 from .base import Regressor
 from .inputs import check_new_table
-from .moments import dense
 from .posterior import Posterior, aicc, solve_posterior
 from .problem import LEAST_RSS, Problem
 from .select import sweep

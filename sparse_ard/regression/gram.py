@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .moments import dense
+from ..checks import dense
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/02_gram.ipynb #148deda3

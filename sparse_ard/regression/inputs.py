@@ -15,8 +15,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted, validate_data
 
-from ..checks import is_lazy, plain_numbers
-from .moments import Rows, dense
+from ..checks import dense, is_lazy, plain_numbers
+from .moments import Rows
 from .problem import UnusableColumn
 
 # %% ../../nbs/regression/15_inputs.ipynb #fbf2a76a

@@ -26,7 +26,7 @@ from sparse_ard.regression.inputs import (
 from .lasso import SOLVERS, solve_lasso
 from .problem import Problem, read_problems
 from ..runtime import Floats, Progress
-from ..summary import Summary
+from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/regression/19_path.ipynb #f2adea1c
 class WeightedLasso(Regressor):
@@ -93,7 +93,7 @@ class WeightedLasso(Regressor):
 
 # %% ../../nbs/regression/19_path.ipynb #e7dcef48
 @dataclass(frozen=True, repr=False)
-class LassoPath:
+class LassoPath(ShowsSummary):
     "The Lasso's coefficients over a range of penalties."
 
     penalties: Floats  # (n_penalties,) falling
@@ -110,12 +110,6 @@ class LassoPath:
         )
         title = f"Lasso path: {len(self.penalties)} penalties from {self.penalties[0]:.4g} to {self.penalties[-1]:.4g}"
         return Summary(table.sort_values("enters at", ascending=False, kind="stable"), title)
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 def _highest_penalty(problem: Problem, prices: Floats) -> float:

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..checks import is_lazy
+from ..checks import dense, is_lazy
 from .gram import Gram, LazyGram, StoredGram, first_of_twins
-from .moments import Moments, Rows, dense, distinct_rows, shifted_block, tally_of
+from .moments import Moments, Rows, distinct_rows, shifted_block, tally_of
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/03_problem.ipynb #3ec08f94

@@ -215,6 +215,8 @@ def test_options_give_a_good_map(options):
         ({"progress": "yes"}, X, "progress"),
         ({}, X[:149], "y must hold one label for each"),
         ({}, np.where(X == 3, np.nan, X), "NaN"),
+        ({}, np.ma.masked_equal(X, 3), "NaN"),
+        ({}, pd.DataFrame(X).assign(name="a"), "does not hold numbers, 'name'"),
         ({}, np.vstack([X[1:], np.full(64, 1e30)]), "outliers"),
         ({"metric": "correlation"}, np.vstack([X[1:], np.ones(64)]), "undefined"),
         ({"metric": "chebyshev"}, sparse.eye_array(150, 10**7), "dense rows"),

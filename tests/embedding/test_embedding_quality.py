@@ -102,3 +102,15 @@ def test_the_legend_shows_labels_as_typed(n_components):
     shown = [text.get_text().lstrip("\N{ZERO WIDTH SPACE}") for text in ax.get_legend().get_texts()]
     assert shown == [r"\$x^\$", "_a", "a<b>", "no label"]
     assert len(ax.collections[0].get_offsets()) == 40
+
+
+def test_real_classes_that_overlap_are_not_called_invented():
+    labels = np.repeat([0, 1, 2], 40)
+    points = np.random.default_rng(0).normal(size=(120, 5)) + 2 * np.eye(5)[labels]
+    assert "they are real, but overlap" in sa.ClassNeRV().fit(points, labels).quality().verdict
+
+
+def test_a_column_that_rules_the_map_is_named():
+    points = np.random.default_rng(0).normal(size=(60, 4))
+    assert "rules the map" not in str(sa.ClassNeRV().fit(points).summary())
+    assert "Column 2 holds" in str(sa.ClassNeRV().fit(points * [1, 1, 300, 1]).summary())
