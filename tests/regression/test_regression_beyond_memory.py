@@ -95,7 +95,6 @@ def exit_once(block, marker, block_id=None):
     return block
 
 
-@pytest.mark.xdist_group("cluster")
 class TestOnACluster:
     @pytest.mark.parametrize("model", MODELS, ids=repr)
     def test_arrays(self, client, model):
