@@ -1,0 +1,175 @@
+"""The shapes in which discovery takes its data, its refusals, and its work in blocks, threads and processes."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import sparse_ard as sa
+from sparse_ard.dynamics import weak
+
+T = np.arange(300) * 0.03
+X = np.exp(-0.2 * T)[:, None] * np.column_stack([np.cos(T), -np.sin(T)])
+FRAME = pd.DataFrame(X, columns=["a", "b"])
+GRID = np.linspace(-4, 4, 40)
+FIELD = np.exp(-(GRID[:, None] ** 2) / (1 + T[:30])) / np.sqrt(1 + T[:30])
+
+
+def coefficients(found):
+    return np.concatenate([model.coef for model in found.models])
+
+
+@pytest.mark.parametrize(
+    ("x", "t"),
+    [
+        (X.tolist(), T.tolist()),
+        (X.astype(np.float32), T.astype(np.float32)),
+        (np.asfortranarray(X) + 0j, T[:, None]),
+        (np.ma.masked_where(np.abs(X) < 0.01, X), 0.03),
+        (FRAME.astype("Float64").mask(FRAME.abs() < 0.01), pd.Series(T)),
+        (FRAME, pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(T, unit="s")),
+        (FRAME.to_dict("list"), 0.03),
+        ([FRAME[:100], FRAME[100:][["b", "a"]]], [T[:100], T[100:]]),
+        ((X[:100], X[100::2]), [0.03, 0.06]),
+        ([X[:150], X[150:]], T[:150]),
+        ([X[:1], X[3:6], X[10:]], 0.03),
+    ],
+)
+def test_shapes_of_trajectories(x, t):
+    assert_allclose(coefficients(sa.discover_ode(x, t)), [-0.2, 1, -1, -0.2], rtol=1e-4)
+
+
+def test_names():
+    decay = pd.Series(np.exp(-T), name="a<b>")
+    assert list(sa.discover_ode(decay, T).terms["a<b>'"]) == ["a<b>"]
+    assert list(sa.discover_ode([decay.to_numpy(), 2 * decay.to_numpy()], T, names="mass").terms) == ["mass'"]
+    assert list(sa.discover_ode(pd.DataFrame(X), T).terms) == ["x0'", "x1'"]
+    assert sa.discover_pde({"heat": FIELD}, (GRID,), 0.03).terms == {"heat_t": {"heat_xx": pytest.approx(0.25, 1e-4)}}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"t": T[::-1]}, "t is not sorted"),
+        ({"t": np.r_[0, T[:-1]]}, "t is repeated"),
+        ({"t": np.r_[np.nan, T[1:]]}, "t holds NaN"),
+        ({"t": T[:-1]}, "t must be a step or 300 values"),
+        ({"t": -0.1}, "t is a step"),
+        ({"x": X.T}, "axes are swapped"),
+        ({"x": X[:5], "t": 1}, "at least 6"),
+        ({"x": X + np.inf}, "infinity"),
+        ({"x": X * [1, np.nan]}, "Every row"),
+        ({"x": X * 1j}, "complex"),
+        ({"x": X * 1e60}, "Change its units"),
+        ({"x": FRAME.assign(b="text")}, "x must be an array of real numbers"),
+        ({"x": []}, "x must be"),
+        ({"x": [X, X[:, :1]]}, "same number of columns"),
+        ({"x": [FRAME, FRAME.rename(columns={"b": "c"})]}, "same columns"),
+        ({"x": [X, X], "t": [T]}, "t must have an item for each"),
+        ({"names": ["a"]}, "names must name each"),
+        ({"controls": T[:5]}, "controls must have a row"),
+        ({"order": 3}, "order"),
+        ({"method": "strong"}, "method must be"),
+        ({"regressor": "lasso"}, "regressor must be"),
+        ({"functions": ["log"]}, r"log\(x0\) is undefined"),
+        ({"functions": ["log"], "method": "pointwise"}, r"log\(x0\) is undefined"),
+        ({"x": np.ones((300, 60))}, "degree=2"),
+    ],
+)
+def test_bad_trajectories(change, message):
+    with np.errstate(invalid="ignore"), pytest.raises(ValueError, match=message):
+        sa.discover_ode(**{"x": X, "t": T} | change)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"u": FIELD.T}, "axes are swapped"),
+        ({"u": FIELD.T, "t": 0.03}, "axes are swapped"),
+        ({"x": (GRID, GRID)}, "describe 3 axes"),
+        ({"x": np.roll(GRID, 5)}, "x is not sorted"),
+        ({"t": T[:30][::-1]}, "t is not sorted"),
+        ({"u": {"a": FIELD, "b": FIELD[1:]}}, "same shape"),
+        ({"u": np.where(FIELD > 0.9, np.nan, FIELD)}, "Only whole frames"),
+        ({"u": FIELD[:4], "x": GRID[:4]}, "needs 5 samples"),
+        ({"max_derivative": 11}, "max_derivative"),
+    ],
+)
+def test_bad_fields(change, message):
+    with pytest.raises(ValueError, match=message):
+        sa.discover_pde(**{"u": FIELD, "x": GRID, "t": T[:30]} | change)
+
+
+@pytest.fixture(scope="module")
+def problems():
+    """A field, a trajectory with gaps and a second-order one, each as a function of how its array is wrapped."""
+    field, swing = sa.datasets.burgers(noise=0.5), sa.datasets.pendulum(noise=0.01)
+    cycle = sa.datasets.van_der_pol(noise=0.2)
+    gappy = np.where(np.random.default_rng(0).random(cycle.x.shape) < 0.05, np.nan, cycle.x + 1000)
+    return [
+        lambda wrap: sa.discover_pde(wrap(field.u, (-1, 17)), field.x, field.t),
+        lambda wrap: sa.discover_ode(wrap(gappy, (130, -1)), cycle.t),
+        lambda wrap: sa.discover_ode(wrap(swing.x, (130, -1)), swing.t, order=2, functions=["sin"]),
+    ]
+
+
+def in_memory(values, chunks):
+    return values
+
+
+def test_the_size_of_a_block_does_not_matter(problems, monkeypatch):
+    whole = [coefficients(discover(in_memory)) for discover in problems]
+    monkeypatch.setattr(weak, "BLOCK_VALUES", 6000)
+    for discover, expected in zip(problems, whole, strict=True):
+        assert_allclose(coefficients(discover(in_memory)), expected, rtol=1e-4)
+
+
+def test_threads_and_jobs_give_the_same_result():
+    x = X + 0.01 * np.random.default_rng(0).normal(size=X.shape)
+    alone = sa.discover_ode(x, T).terms
+    with ThreadPoolExecutor(4) as pool:
+        assert [found.terms for found in pool.map(sa.discover_ode, [x] * 4, [T] * 4)] == [alone] * 4
+    assert_allclose(
+        coefficients(sa.discover_ode(x, T, n_jobs=2)), [c for each in alone.values() for c in each.values()]
+    )
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.xdist_group("discovery cluster")
+def test_dask_equals_memory(client, problems, monkeypatch):
+    import dask.array
+
+    monkeypatch.setattr(weak, "BLOCK_VALUES", 20_000)
+    for discover in problems:
+        lazy, eager = discover(dask.array.from_array), discover(in_memory)
+        assert_allclose(coefficients(lazy), coefficients(eager), rtol=1e-9)
+        assert isinstance(lazy.data.values[0], dask.array.Array)
+
+
+@pytest.mark.xdist_group("discovery cluster")
+def test_dask_survives_a_lost_worker(client, problems, tmp_path):
+    import dask.array
+
+    marker = tmp_path / "stopped"
+
+    def exit_once(block, block_id=None):
+        if block_id[1] == 3 and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return block
+
+    def fragile(values, chunks):
+        return dask.array.from_array(values, chunks).map_blocks(exit_once, meta=np.empty((0, 0)))
+
+    assert_allclose(coefficients(problems[0](fragile)), coefficients(problems[0](in_memory)), rtol=1e-9)
+    assert marker.exists()

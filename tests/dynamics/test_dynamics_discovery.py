@@ -1,0 +1,355 @@
+"""discover_ode and discover_pde find the right terms, and say how sure they are."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose
+from scipy.integrate import solve_ivp
+from scipy.io import loadmat
+from scipy.signal import lfilter
+
+import sparse_ard as sa
+
+T = np.arange(1001) * 0.01
+SPIRAL = {"x0'": {"x0": -0.2, "x1": 1}, "x1'": {"x0": -1, "x1": -0.2}}
+LORENZ = {"x0'": {"x0": -10, "x1": 10}, "x1'": {"x0": 28, "x1": -1, "x0*x2": -1}, "x2'": {"x2": -8 / 3, "x0*x1": 1}}
+quick = settings(derandomize=True, deadline=None, max_examples=15, database=None)
+
+
+def spiral(t=T):
+    return np.exp(-0.2 * t)[:, None] * np.column_stack([np.cos(t), -np.sin(t)])
+
+
+def solve(rate, start, t, rtol=1e-10):
+    return solve_ivp(lambda s, v: rate(*v, s), t[[0, -1]], start, t_eval=t, rtol=rtol, atol=rtol / 1000).y.T
+
+
+def lorenz_rate(x, y, z, _):
+    return [10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z]
+
+
+@pytest.fixture(scope="module")
+def lorenz():
+    return solve(lorenz_rate, [-8, 7, 27], np.arange(2000) * 0.01)
+
+
+def noisy(clean, share, seed=0):
+    return clean + share * clean.std() * np.random.default_rng(seed).normal(size=clean.shape)
+
+
+def names(terms):
+    return {target: set(each) for target, each in terms.items()}
+
+
+def assert_terms(found, expected, rtol):
+    assert names(found.terms) == names(expected)
+    for target, terms in expected.items():
+        assert found.terms[target] == pytest.approx(terms, rel=rtol, abs=0)
+
+
+def notes(found):
+    return " ".join([*found.notes, *(note for each in found.equations for note in each.notes)])
+
+
+@pytest.mark.parametrize(("noise", "rtol"), [(0, 1e-5), (0.2, 0.02), (1.0, 0.1)])
+@pytest.mark.parametrize(
+    ("file", "field", "time", "terms"),
+    [
+        ("burgers", "usol", "t", {"u*u_x": -1, "u_xx": 0.1}),
+        ("kdv", "usol", "t", {"u*u_x": -6, "u_xxx": -1}),
+        ("kuramoto_sivashinsky", "uu", "tt", {"u*u_x": -1, "u_xx": -1, "u_xxxx": -1}),
+    ],
+)
+def test_public_fields_as_loadmat_gives_them(public_data, file, field, time, terms, noise, rtol):
+    data = loadmat(public_data / f"{file}.mat")
+    found = sa.discover_pde(noisy(data[field], noise), data["x"], data[time])
+    assert_terms(found, {"u_t": terms}, rtol)
+    assert not notes(found)
+
+
+def test_lynx_and_hare(public_data):
+    table = pd.read_csv(public_data / "lynx_hare.csv")
+    found = sa.discover_ode(table[["Hare", "Lynx"]], table["Year"], degree=2)
+    expected = {"Hare'": {"Hare": 0.55, "Hare*Lynx": -0.028}, "Lynx'": {"Lynx": -0.84, "Hare*Lynx": 0.026}}
+    assert_terms(found, expected, 0.15)
+
+
+def test_measured_pendulum(public_data):
+    angles = [record[0] for record in loadmat(public_data / "pendulum.mat")["Y_id"].ravel()]
+    terms = sa.discover_ode(angles, 0.001, order=2, names=["theta"], functions=("sin", "cos")).terms["theta''"]
+    assert terms == {"sin(theta)": pytest.approx(64.2, rel=0.005), "theta'": pytest.approx(-0.06, abs=0.01)}
+
+
+@pytest.mark.parametrize("make", ["burgers", "kuramoto_sivashinsky"])
+def test_noise_twice_the_signal(make):
+    data = getattr(sa.datasets, make)(noise=2.0)
+    found = sa.discover_pde(data.u, data.x, data.t)
+    assert_terms(found, data.terms, 0.2)
+    assert found.noise[0] == pytest.approx(2 * data.clean.std(), rel=0.05)
+
+
+def test_two_fields_in_a_plane():
+    data = sa.datasets.reaction_diffusion(noise=0.1)
+    assert_terms(sa.discover_pde(data.u, data.x, data.t), data.terms, 0.03)
+
+
+def test_three_dimensions():
+    x, t = np.linspace(-2, 2, 16), np.linspace(0, 1, 12)
+    a, b, c, s = np.meshgrid(x, x, x, t, indexing="ij", sparse=True)
+    u = np.exp(-((a - 0.5 * s) ** 2 + (b + s) ** 2 + (c - 0.2 * s) ** 2))
+    found = sa.discover_pde(noisy(u, 0.01), (x, x, x), t, degree=2, max_derivative=2)
+    assert_terms(found, {"u_t": {"u_x": -0.5, "u_y": 1, "u_z": -0.2}}, 0.01)
+
+
+def test_a_wave_equation_on_a_stretched_grid_that_falls():
+    x, t = 3 * np.cos(np.linspace(0, np.pi, 100))[:, None], np.linspace(0, 1, 80)
+    u = np.exp(-4 * (x - 2 * t + 1) ** 2) + np.exp(-2 * (x + 2 * t - 1) ** 2)
+    u[:, 30] = np.nan
+    assert_terms(sa.discover_pde(u, x, t, order=2), {"u_tt": {"u_xx": 4}}, 1e-4)
+
+
+def test_more_waves_than_the_windows_can_cover():
+    x, t = np.arange(1500) * 0.1, np.arange(100) * 0.1
+    u = sum(np.sin(k * x[:, None] - (k + 0.05 * k**3) * t + k * k) for k in (3, 3.5, 4.3, 5))
+    assert_terms(sa.discover_pde(noisy(u, 0.05), x, t), {"u_t": {"u_x": -1, "u_xxx": 0.05}}, 0.02)
+
+
+def test_the_papers_lorenz_63():
+    data = sa.datasets.lorenz63(noise=0.01)
+    assert_terms(sa.discover_ode(data.x, data.t, degree=5, names=data.names), data.terms, 0.1)
+
+
+def test_more_terms_than_samples():
+    data = sa.datasets.lorenz96(noise=0.01)
+    found = sa.discover_ode(data.x, data.t, degree=2, names=data.names).terms
+    errors = [np.linalg.norm(pd.Series(found[lhs]).sub(pd.Series(data.terms[lhs]), fill_value=0)) for lhs in found]
+    assert np.mean(errors) < 0.1
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+@pytest.mark.parametrize("damage", ["missing", "hole", "uneven", "pieces"])
+def test_damaged_spirals(damage, noise):
+    rng = np.random.default_rng(1)
+    t = np.sort(rng.uniform(0, 10, 1001)) if damage == "uneven" else T
+    x = noisy(spiral(t), noise)
+    if damage == "missing":
+        x[rng.random(x.shape) < 0.1] = np.nan
+    if damage == "hole":
+        x[300:500] = np.nan
+    if damage == "pieces":
+        x, t = np.array_split(x, 40), np.array_split(t, 40)
+    assert_terms(sa.discover_ode(x, t), SPIRAL, 0.1 if noise else 1e-7)
+
+
+def test_pairs_of_samples():
+    assert_terms(sa.discover_ode([spiral()[i : i + 2] for i in range(0, 1000, 10)], 0.01), SPIRAL, 1e-3)
+
+
+def test_coefficients_of_very_different_size():
+    x = np.column_stack([np.cos(8 * T), -8 * np.sin(8 * T)])
+    assert_terms(sa.discover_ode(x, T), {"x0'": {"x1": 1}, "x1'": {"x0": -64}}, 1e-6)
+
+
+@pytest.mark.parametrize("noise", [0, 0.002])
+def test_a_weak_term_is_kept(noise):
+    t = 5 * np.arange(2000) * 0.01
+    x = noisy(solve(lambda x, y, _: [y, -x - 0.002 * y], [2, 0], t), noise)
+    assert_terms(sa.discover_ode(x, t), {"x0'": {"x1": 1}, "x1'": {"x0": -1, "x1": -0.002}}, 0.2)
+
+
+def test_integers_with_an_offset_at_degree_five():
+    x = np.round(1000 * spiral() + 10_000).astype(np.int32)
+    expected = {"x0'": {"1": -8000, **SPIRAL["x0'"]}, "x1'": {"1": 12_000, **SPIRAL["x1'"]}}
+    assert_terms(sa.discover_ode(x, T, degree=5), expected, 0.01)
+
+
+def test_an_offset_a_million_times_the_signal():
+    expected = {"x0'": {"1": -8e5, **SPIRAL["x0'"]}, "x1'": {"1": 1.2e6, **SPIRAL["x1'"]}}
+    assert_terms(sa.discover_ode(noisy(spiral(), 0.01) + 1e6, T), expected, 0.02)
+
+
+def test_a_solvers_error_is_not_a_term():
+    x = solve(lorenz_rate, [-8, 7, 27], T, rtol=1e-3)
+    assert_terms(sa.discover_ode(x, T), LORENZ, 0.1)
+
+
+def test_coarse_samples_are_not_taken_for_noise(lorenz):
+    found = sa.discover_ode(lorenz[::8], 0.08)
+    assert_terms(found, LORENZ, 0.02)
+    assert max(found.noise) < 0.005 * lorenz.std()
+    assert "too far apart" in notes(sa.discover_ode(lorenz[::16], 0.16))
+
+
+@pytest.mark.parametrize("kind", ["proportional", "smoothed", "wild"])
+def test_other_kinds_of_noise(lorenz, kind):
+    rng = np.random.default_rng(0)
+    white = rng.normal(size=lorenz.shape)
+    error = {
+        "proportional": 0.03 * lorenz * white,
+        "smoothed": 0.2 * lfilter([1], [1, -0.5], white, axis=0),
+        "wild": white * np.where(rng.random(lorenz.shape) < 0.004, 30, 0.15),
+    }
+    found = sa.discover_ode(lorenz + error[kind], 0.01)
+    assert_terms(found, LORENZ, 0.1)
+    assert "No model" not in notes(found)
+
+
+@pytest.mark.parametrize("constant", [0, 3.7])
+def test_a_constant_state(constant):
+    found = sa.discover_ode(np.column_stack([spiral(), np.full(len(T), constant)]), T)
+    assert_terms(found, SPIRAL | {"x2'": {}}, 1e-8)
+    assert "No model" not in notes(found)
+
+
+def test_a_column_that_repeats_another_with_its_noise(lorenz):
+    x = noisy(lorenz, 0.01)
+    found = sa.discover_ode(np.column_stack([x, x[:, 0]]), 0.01)
+    assert [len(terms) for terms in found.terms.values()] == [2, 3, 2, 2]
+    assert max(abs(coef) for terms in found.terms.values() for coef in terms.values()) == pytest.approx(28, rel=0.02)
+    assert "cannot tell" in notes(found)
+
+
+def test_heavy_noise_does_not_favour_huge_cancelling_terms():
+    runs = [sa.datasets.lorenz63(noise=0.2, random_state=seed) for seed in range(6)]
+    found = [sa.discover_ode(run.x, run.t).terms["x0'"] for run in runs]
+    assert found == [pytest.approx(LORENZ["x0'"], rel=0.25)] * 6
+
+
+def test_a_control_that_is_held_between_jumps():
+    u, decay = np.repeat(np.random.default_rng(0).normal(size=50), 20), np.exp(-0.05)
+    x = lfilter([0, 2 * (1 - decay)], [1, -decay], u)
+    assert_terms(sa.discover_ode(x, 0.05, controls=pd.Series(u, name="gas")), {"x0'": {"x0": -1, "gas": 2}}, 1e-6)
+
+
+def test_second_order_with_a_control_and_a_term_of_the_users():
+    t = np.arange(2000) * 0.02
+    x = solve(lambda x, v, s: [v, -4 * x - 0.3 * v * abs(v) + np.cos(1.3 * s)], [2, 0], t)[:, 0]
+    drag = {"drag": lambda table: table[:, 1] * abs(table[:, 1])}
+    found = sa.discover_ode(noisy(x, 0.01), t, order=2, controls=np.cos(1.3 * t), extra_terms=drag)
+    assert_terms(found, {"x0''": {"x0": -4, "u0": 1, "drag": -0.3}}, 0.02)
+
+
+@pytest.mark.parametrize(("make", "trials"), [("van_der_pol", 40), ("burgers", 40)])
+def test_intervals_cover_the_truth(make, trials):
+    data, errors = getattr(sa.datasets, make)(), []
+    for seed in range(trials):
+        if make == "burgers":
+            found = sa.discover_pde(noisy(data.clean, 0.2, seed), data.x, data.t, degree=2, max_derivative=2)
+        else:
+            found = sa.discover_ode(noisy(data.clean, 0.2, seed), data.t, names=data.names)
+        for target, intervals in found.intervals(0.8).items():
+            errors += [not low < data.terms[target].get(name, 0) < high for name, (low, high) in intervals.items()]
+    assert 0.1 < np.mean(errors) < 0.3
+
+
+def test_probabilities_and_alternatives(lorenz):
+    found = sa.discover_ode(noisy(lorenz, 0.02), 0.01)
+    assert not notes(found)
+    for equation in found.equations:
+        chances = [model.probability for model in equation.alternatives]
+        assert chances == sorted(chances, reverse=True)
+        assert 0.9 < chances[0] <= sum(chances) <= 1 + 1e-12
+        assert {term for term, chance in equation.inclusion.items() if chance > 0.5} == set(equation.model.terms)
+        assert {len(model.terms) for model in equation.alternatives} >= {0, 1, 2, 3, 4}
+
+
+def test_says_when_no_model_explains_the_data(lorenz):
+    white = np.random.default_rng(0).normal(size=(500, 2))
+    for x in (white, white.cumsum(axis=0)):
+        found = sa.discover_ode(x, 0.1)
+        assert found.terms == {"x0'": {}, "x1'": {}}
+        assert "No model in the library explains x0'" in str(found)
+    assert "No model in the library explains x2'" in str(sa.discover_ode(noisy(lorenz, 0.01), 0.01, degree=1))
+    swing = solve(lambda a, b, _: [b, -9.81 * np.sin(a) - 0.3 * b], [2, 0], T)
+    assert "x1' is approximate" in notes(sa.discover_ode(swing, T))
+
+
+def test_says_when_two_models_fit_alike():
+    x, t = np.linspace(-15, 15, 200), np.linspace(0, 8, 80)
+    found = sa.discover_pde(0.5 / np.cosh((x[:, None] - t + 4) / 2) ** 2, x, t)
+    assert_terms(found, {"u_t": {"u_x": -1}}, 1e-6)
+    assert "u*u_x and u_xxx in place of u_x" in notes(found)
+
+
+@pytest.mark.parametrize("method", ["weak", "pointwise"])
+@pytest.mark.parametrize("regressor", [None, "SparseARD", "STSBL"])
+def test_methods_and_regressors(method, regressor):
+    regressor = regressor and getattr(sa, regressor)()
+    assert_terms(sa.discover_ode(spiral(), T, method=method, regressor=regressor), SPIRAL, 1e-5)
+    assert not hasattr(regressor, "coef_")
+
+
+def test_pointwise_fields():
+    data = sa.datasets.burgers()
+    assert_terms(sa.discover_pde(data.u, data.x, data.t, method="pointwise"), data.terms, 1e-3)
+    assert "method='weak'" in notes(sa.discover_pde(noisy(data.u, 0.05), data.x, data.t, method="pointwise"))
+
+
+def test_refit(lorenz):
+    found = sa.discover_ode(pd.DataFrame(noisy(lorenz, 0.01), columns=["x0", "x1", "x2"]), 0.01)
+    reordered = pd.DataFrame(lorenz[:300, ::-1], columns=["x2", "x1", "x0"])
+    doubled = {target: {name: 2 * coef for name, coef in terms.items()} for target, terms in LORENZ.items()}
+    assert_terms(found.refit(reordered, 0.005), doubled, 1e-5)
+    changed = found.refit(terms={"x1'": ["x0", "x1"]})
+    assert changed.terms["x0'"] == found.terms["x0'"]
+    assert "These terms do not explain x1'" in notes(changed)
+    assert all("*" not in name for terms in found.refit(degree=1).terms.values() for name in terms)
+    for wrong, message in [({"terms": {"x0'": ["w"]}}, "not in the library"), ({"order": 2}, "but not order")]:
+        with pytest.raises(ValueError, match=message):
+            found.refit(**wrong)
+    with pytest.raises(ValueError, match="new data have"):
+        found.refit(lorenz[:, :2], 0.01)
+
+
+def test_refit_a_loaded_field_equation(tmp_path):
+    data = sa.datasets.burgers(noise=0.05)
+    sa.discover_pde(data.u, data.x, data.t).save(tmp_path / "burgers.json")
+    loaded = sa.load_equations(tmp_path / "burgers.json")
+    assert_terms(loaded.refit(data.clean, data.x, data.t), data.terms, 1e-5)
+    with pytest.raises(ValueError, match="hold no data"):
+        loaded.refit()
+
+
+@quick
+@given(st.floats(-20, 20), st.floats(-20, 20), st.floats(-9, 9))
+def test_units_do_not_matter(first, second, time):
+    x, (a, b, c) = noisy(spiral(), 0.02), 10.0 ** np.array([first, second, time])
+    plain = sa.discover_ode(x, T).terms
+    factors = {"x0'": {"x0": 1, "x1": a / b}, "x1'": {"x0": b / a, "x1": 1}}
+    expected = {lhs: {name: coef * factors[lhs][name] / c for name, coef in plain[lhs].items()} for lhs in plain}
+    assert_terms(sa.discover_ode(x * [a, b], T * c), expected, 1e-5)
+
+
+def test_the_order_of_states_and_runs_does_not_matter():
+    runs = [noisy(spiral(T[:500] + start), 0.01, start) for start in range(3)]
+    swapped = sa.discover_ode([run[:, ::-1] for run in runs[::-1]], 0.01, names=["x1", "x0"])
+    assert_terms(swapped, sa.discover_ode(runs, 0.01).terms, 1e-3)
+
+
+@settings(quick, max_examples=80)
+@given(st.data(), st.booleans())
+def test_finite_input_gives_a_finite_result_or_a_clear_error(data, is_field):
+    shape = data.draw(st.tuples(st.integers(1, 30), st.integers(1, 12 if is_field else 3)))
+    values = data.draw(arrays(float, shape, elements=st.floats(-1e45, 1e45)))
+    t = np.cumsum(data.draw(arrays(float, shape[is_field], elements=st.floats(1e-3, 1e3))))
+    try:
+        order = data.draw(st.integers(1, 2))
+        found = sa.discover_pde(values, 1.0, t, order=order) if is_field else sa.discover_ode(values, t, order=order)
+    except ValueError as error:
+        refusal = str(error)
+    else:
+        refusal = None
+        assert all(np.isfinite(model.coef).all() and np.isfinite(model.cov).all() for model in found.models)
+    assert refusal is None or any(advice in refusal for advice in ("Give", "Change", "Drop", "rescale"))
+
+
+def test_inputs_are_left_alone_and_nothing_is_printed(capsys):
+    x = noisy(spiral(), 0.3)
+    x.flags.writeable = False
+    first, second = (sa.discover_ode(x, T) for _ in range(2))
+    assert first.terms == second.terms
+    assert_allclose(first.models[0].cov, second.models[0].cov, rtol=0)
+    assert capsys.readouterr() == ("", "")
