@@ -29,8 +29,7 @@ from .verdicts import given_equation, judged_equation, regressor_equation
 from .weak import check_finite, weak_system
 from .whitening import Whitener
 from .windows import split_at_gaps
-from ..embedding.blas import serial_blas
-from ..runtime import Floats, Progress, progress_bar
+from ..runtime import Floats, Progress, progress_bar, serial_blas
 
 # %% ../../nbs/dynamics/20_discover.ipynb #78f66e63
 def library_for(variables: Variables, options: Mapping[str, Any]) -> Library:
