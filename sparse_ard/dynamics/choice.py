@@ -84,11 +84,15 @@ class Regression:
 MAX_OCCAM = 8.0
 
 
-def term_charges(terms: Sequence[Term]) -> Floats:
+def term_charges(
+    terms: Sequence[Term],
+    offset: float = 1.0,  # How many times its spread a variable lies from zero
+) -> Floats:
     "Minus twice the log of each term's prior odds."
     complexity = np.array([max(term.degree + term.derivative_order, 1) for term in terms])
     as_simple = np.searchsorted(np.sort(complexity), complexity, side="right")
-    return 2 * np.log(as_simple) + 2 * np.array([max(term.degree - 1, 0) for term in terms])
+    per_degree = 2 + np.clip(2 * np.log(offset / 10), 0, 6)
+    return 2 * np.log(as_simple) + per_degree * np.array([max(term.degree - 1, 0) for term in terms])
 
 # %% ../../nbs/dynamics/17_choice.ipynb #54ea6c59
 def worth(shares: Floats, floor: float) -> Floats:

@@ -88,12 +88,16 @@ def _regression(
     return system, None
 
 # %% ../../nbs/dynamics/20_discover.ipynb #c5626ac5
-def _sampling_notes(found: Survey) -> tuple[str, ...]:
-    return tuple(
+def _notes(samples: Samples, found: Survey, equations: Sequence[Equation]) -> tuple[str, ...]:
+    "Caveats about the data as a whole."
+    notes = [
         f"The samples lie too far apart in {name} to tell the signal from noise, so these equations may be wrong."
         for name, scale in zip("txyz", found.scale, strict=False)
         if scale < 2.5 and found.noise_share > 0.2
-    )
+    ]
+    if len(samples.axes[0]) in map(len, samples.axes[1:]) and any(each.notes for each in equations):
+        notes.append("Space and time have the same length here. Check that time is the last axis of u.")
+    return tuple(dict.fromkeys([*samples.notes, *notes]))
 
 
 @serial_blas()
@@ -112,10 +116,8 @@ def fit_equations(
     if regressor is not None and (isinstance(regressor, type) or not hasattr(regressor, "get_params")):
         raise ValueError(f"regressor must be an estimator, such as sa.STSBL(), not {regressor!r}.")
 
-    charges = term_charges(library.terms)
-
     def fit(found: Survey, bar: tqdm) -> tuple[tuple[Equation, ...], float]:
-        bar.n = 0
+        bar.n, charges = 0, term_charges(library.terms, found.offset)
         system, whitener = _regression(samples, library, found, options)
         jobs = (
             delayed(_equation)(system, whitener, charges, i, regressor, supports[i] if supports else None)
@@ -130,37 +132,61 @@ def fit_equations(
 
     with progress_bar(n, "Discovering", progress) as bar:
         equations, variance = fit(found := survey(samples), bar)
-        notes = _sampling_notes(found)
+        notes = _notes(samples, found, equations)
         if 0 < variance < 0.25 and found.noise_share > 1e-4:
             equations, _ = fit(found := replace(found, noise=found.noise * np.sqrt(variance)), bar)
     noise = tuple(found.noise[:n].tolist())
-    return Equations(
-        samples.variables,
-        equations,
-        samples.grid,
-        notes,
-        options,
-        noise,
-        samples.layout,
-        samples.given,
-    )
+    return Equations(samples.variables, equations, samples.grid, notes, options, noise, samples.layout, samples.given)
 
 # %% ../../nbs/dynamics/20_discover.ipynb #b44cb096
 def discover_ode(
-    x: Any,  # (n_times, n_states), one series, a DataFrame, a Dask array, or a list of these. NaN marks a missing value
-    t: Any,  # The step, the times, or a list of them with an item per trajectory. Dates are counted in seconds
-    degree: int = 3,  # The highest degree of the monomials in the library
-    order: int = 1,  # 2 finds accelerations from positions alone, and adds the velocities to the library
-    names: Sequence[str] | None = None,  # Of the states. By default a table's own, or x0, x1, …
-    controls: Any = None,  # Inputs that enter the library but have no equation, laid out like `x`
-    functions: Sequence[str] = (),  # Such as ("sin", "cos"), each taken of every state
-    extra_terms: ExtraTerms | None = None,  # Names, each with a function of the table [states, velocities, controls]
-    method: str = "weak",  # Or "pointwise": finite differences, for data with very little noise
-    regressor: Any = None,  # A linear estimator, such as `STSBL()`, to choose the terms in place of the built-in search
-    n_jobs: int | None = None,  # How many equations joblib fits at once
+    x: Any,
+    t: Any,
+    degree: int = 3,
+    order: int = 1,
+    names: Sequence[str] | None = None,
+    controls: Any = None,
+    functions: Sequence[str] = (),
+    extra_terms: ExtraTerms | None = None,
+    method: str = "weak",
+    regressor: Any = None,
+    n_jobs: int | None = None,
     progress: Progress = "auto",
 ) -> Equations:
-    "Find the ordinary differential equations that trajectories obey, and how sure each part of them is."
+    """Find the ordinary differential equations that trajectories obey, and how sure each part of them is.
+
+    Parameters
+    ----------
+    x : array (n_times, n_states), Series, DataFrame or Dask array, or a list of these
+        One trajectory or several. NaN marks a missing value.
+    t : float or array, or a list of these
+        The step or the times, which may be uneven. Dates are counted in seconds.
+    degree : int
+        The highest degree of the monomials in the library.
+    order : {1, 2}
+        2 finds accelerations from positions alone, and adds the velocities to the library.
+    names : list of str, optional
+        Of the states. By default a table's own, or x0, x1, and so on.
+    controls : array, optional
+        Inputs that enter the library but have no equation, laid out like `x`.
+    functions : list of str
+        Such as `("sin", "cos")`, each taken of every state.
+    extra_terms : dict, optional
+        Names, each with a function of one table whose columns are the states, any velocities, and the controls.
+    method : {"weak", "pointwise"}
+        "pointwise" uses finite differences, which need data with very little noise.
+    regressor : estimator, optional
+        A linear model, such as `STSBL()`, to choose the terms in place of the built-in search.
+    n_jobs : int, optional
+        How many equations joblib fits at once.
+    progress : bool or "auto"
+        Whether to show a progress bar. "auto" shows it once the work has proved slow.
+
+    Returns
+    -------
+    Equations
+        Print it, or see its `terms`, `intervals()`, `alternatives()` and `simulate()`.
+    """
     samples = ode_samples(x, t, order, names, controls)
     options = {
         "degree": degree,
@@ -173,19 +199,50 @@ def discover_ode(
 
 # %% ../../nbs/dynamics/20_discover.ipynb #e06cdde4
 def discover_pde(
-    u: Any,  # A NumPy or Dask array (space…, time), or a dict of named ones. Whole frames may be NaN
-    x: Any,  # The coordinates or their step; or a tuple of up to three, for the axes x, y and z
-    t: Any,  # The times or their step
-    degree: int = 3,  # The highest degree of the monomials in the fields
-    max_derivative: int = 4,  # The highest derivative in space
-    method: str = "weak",  # Or "pointwise": finite differences, whose library also has terms such as u*u_xx
-    regressor: Any = None,  # A linear estimator, such as `STSBL()`, to choose the terms in place of the built-in search
-    order: int = 1,  # 2 finds u_tt, as in a wave equation
-    extra_terms: ExtraTerms | None = None,  # Names, each with a function of the table that has a column per field
-    n_jobs: int | None = None,  # How many equations joblib fits at once
+    u: Any,
+    x: Any,
+    t: Any,
+    degree: int = 3,
+    max_derivative: int = 4,
+    method: str = "weak",
+    regressor: Any = None,
+    order: int = 1,
+    extra_terms: ExtraTerms | None = None,
+    n_jobs: int | None = None,
     progress: Progress = "auto",
 ) -> Equations:
-    "Find the partial differential equations that fields obey, and how sure each part of them is."
+    """Find the partial differential equations that fields obey, and how sure each part of them is.
+
+    Parameters
+    ----------
+    u : array or Dask array (space..., time), or a dict of named ones
+        The fields. A frame that is all NaN is skipped.
+    x : float or array, or a tuple of up to three
+        The step or the coordinates along the axes x, y and z.
+    t : float or array
+        The step or the times. Dates are counted in seconds.
+    degree : int
+        The highest degree of the monomials in the fields.
+    max_derivative : int
+        The highest derivative in space.
+    method : {"weak", "pointwise"}
+        "pointwise" uses finite differences: it bears very little noise, but also has terms such as `u*u_xx`.
+    regressor : estimator, optional
+        A linear model, such as `STSBL()`, to choose the terms in place of the built-in search.
+    order : {1, 2}
+        2 finds `u_tt`, as in a wave equation.
+    extra_terms : dict, optional
+        Names, each with a function of one table that has a column per field.
+    n_jobs : int, optional
+        How many equations joblib fits at once.
+    progress : bool or "auto"
+        Whether to show a progress bar. "auto" shows it once the work has proved slow.
+
+    Returns
+    -------
+    Equations
+        Print it, or see its `terms`, `intervals()`, `alternatives()` and `simulate()`.
+    """
     samples = pde_samples(u, x, t, order)
     options = {
         "degree": degree,

@@ -106,15 +106,22 @@ class Equations:
         choices = [self.models, *runners_up(self.equations)][: check_count(n, "n", 1)]
         return Alternatives((_with_models(self, choice) for choice in choices), self)
 
-    def simulate(
-        self,
-        start: Any,  # The states or fields at `t[0]`; with `order=2`, their velocities follow. Or a dict by name
-        t: Any,  # The times at which the solution is wanted
-        controls: Any = None,  # Their values at the times `t`, or a function of time
-        x: Any = None,  # An even, periodic grid to use in place of the data's
-        rtol: float | None = None,  # The error allowed in one step: by default 1e-10 for an ODE and 1e-7 for a PDE
-    ) -> Any:
-        "The solution, shaped like the training data. If it blows up, `BlowUpError` says when."
+    def simulate(self, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None) -> Any:
+        """The solution, shaped like the training data. If it blows up, `BlowUpError` says when.
+
+        Parameters
+        ----------
+        start : array or dict
+            The states or fields at `t[0]`, in order or by name. With `order=2`, their velocities follow.
+        t : array
+            The times at which the solution is wanted. Dates are counted in seconds from the first.
+        controls : array or callable, optional
+            Their values at the times `t`, or a function of time.
+        x : array or tuple of arrays, optional
+            An even, periodic grid to use in place of the data's.
+        rtol : float, optional
+            The error allowed in one step: by default 1e-10 for an ODE and 1e-7 for a PDE.
+        """
         from sparse_ard.dynamics.simulation import on_grid, simulate
 
         return simulate(self if x is None else on_grid(self, x), start, t, controls, rtol)

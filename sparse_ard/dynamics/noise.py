@@ -128,6 +128,7 @@ class Survey:
     noise: Floats  # (n_variables,) standard deviations; zero for a control
     mixing: Floats  # (n_variables, n_variables) the square root of the noise's correlation matrix
     spread: Floats  # (n_variables,) standard deviations of the signal; for a constant, its size
+    offset: float  # The largest ratio of a variable's size to its spread
     smoothest: int  # The axis along which to look for roughness: the smoothest of space, or else time
     corner: Floats  # (n_axes,) the spacing, in samples, below which there is only noise
     scale: Floats  # (n_axes,) the spacing that resolves most of the signal
@@ -156,4 +157,4 @@ def survey(samples: Samples) -> Survey:
         np.column_stack([each[smoothest].ravel() for each in rough]), noise * (noise > 1e-3 * spread)
     )
     spacings = np.min([[_spacings(*probe, noise[i]) for probe in probes[i]] for i in range(n_states)], axis=0)
-    return Survey(noise, mixing, spread, smoothest, *spacings.T)
+    return Survey(noise, mixing, spread, float(np.max(size / spread)), smoothest, *spacings.T)

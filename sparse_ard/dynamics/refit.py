@@ -22,8 +22,10 @@ def _old_samples(equations: Equations) -> Samples:
     if equations.data is None:
         raise ValueError("These equations hold no data, as a file keeps none. Pass the data to refit.")
     if equations.variables.axes:
-        return field_samples(equations.variables, equations.data, equations.grid, equations.layout)
-    return trajectory_samples(equations.variables, equations.data, equations.layout)
+        samples = field_samples(equations.variables, equations.data, equations.grid, equations.layout)
+    else:
+        samples = trajectory_samples(equations.variables, equations.data, equations.layout)
+    return replace(samples, notes=equations.notes)
 
 
 def _new_samples(equations: Equations, data: tuple[Any, ...], controls: Any) -> Samples:

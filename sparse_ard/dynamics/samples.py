@@ -82,6 +82,7 @@ class Samples:
     layout: str  # How the data came, so that a simulation can be returned in the same way
     given: Training  # The data as they came, gaps included
     grid: tuple[Floats, ...] = ()  # The coordinates in space as they came, which may fall
+    notes: tuple[str, ...] = ()  # What the result must say about how the data were read
 
 
 def is_dask(values: Any) -> bool:

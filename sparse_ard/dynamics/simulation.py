@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import Akima1DInterpolator
 
+from .arguments import in_seconds
 from .blow_up import BlowUpError
 from .differences import as_floats, even_step
 from .equations import Equations
@@ -45,7 +46,7 @@ def _in_order(values: Any, names: Sequence[str], argument: str) -> Any:
 
 
 def _check_times(t: Any) -> Floats:
-    times = _finite(t, "t")
+    times = _finite(in_seconds(t), "t")
     times = times[:, 0] if times.shape[1:] == (1,) else times
     if times.ndim != 1 or not times.size:
         raise ValueError("t must be the times at which the solution is wanted, such as np.linspace(0, 10, 101).")

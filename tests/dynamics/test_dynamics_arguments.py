@@ -173,3 +173,22 @@ def test_dask_survives_a_lost_worker(client, problems, tmp_path):
 
     assert_allclose(coefficients(problems[0](fragile)), coefficients(problems[0](in_memory)), rtol=1e-9)
     assert marker.exists()
+
+
+DAYS = pd.date_range("2020-01-01", periods=len(X))
+
+
+@pytest.mark.parametrize(
+    "t", [DAYS, list(DAYS.date), DAYS.to_period(), DAYS.to_numpy(), pd.Series(DAYS - DAYS[0]), pd.Timedelta(days=1)]
+)
+def test_dates_are_counted_in_seconds(t):
+    found = sa.discover_ode(X, t)
+    assert_allclose(coefficients(found), np.array([-0.2, 1, -1, -0.2]) * 0.03 / 86_400, rtol=1e-6)
+    assert "per second" in str(found)
+    assert "per second" in str(found.refit(degree=1))
+    assert_allclose(found.simulate(X[0], t if np.ndim(t) else DAYS), X, atol=1e-6)
+
+
+def test_a_square_field_that_fits_badly_asks_about_its_axes():
+    assert "last axis" in str(sa.discover_pde(FIELD[5:35].T, GRID[5:35], T[:30]))
+    assert "last axis" not in str(sa.discover_pde(FIELD[5:35], GRID[5:35], T[:30]))

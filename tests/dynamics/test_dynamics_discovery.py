@@ -171,6 +171,11 @@ def test_an_offset_a_million_times_the_signal():
     assert_terms(sa.discover_ode(noisy(spiral(), 0.01) + 1e6, T), expected, 0.02)
 
 
+def test_an_offset_does_not_bring_in_higher_powers():
+    found = [sa.discover_ode(noisy(spiral(), 0.015, seed) + 300, T).terms for seed in range(12)]
+    assert {name for terms in found for each in terms.values() for name in each} == {"1", "x0", "x1"}
+
+
 def test_a_solvers_error_is_not_a_term():
     x = solve(lorenz_rate, [-8, 7, 27], T, rtol=1e-3)
     assert_terms(sa.discover_ode(x, T), LORENZ, 0.1)
