@@ -1,5 +1,6 @@
 """The `sparse-ard` command, beside the script that a user would otherwise write."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -40,7 +41,8 @@ print(TSNE(n_jobs=-1, random_state=0).fit(X.to_numpy(float)))
 
 
 def python(*arguments):
-    return partial(subprocess.run, [sys.executable, *map(str, arguments)], capture_output=True, check=True)
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode
+    return partial(subprocess.run, [sys.executable, *map(str, arguments)], env=env, capture_output=True, check=True)
 
 
 def regression_table(n_rows, n_columns):
@@ -51,7 +53,9 @@ def regression_table(n_rows, n_columns):
 
 def contest(name, path, options, data, peers):
     scripts = {peer: python("-c", code) for peer, code in peers.items()}
-    return race(name, data, python("-m", "sparse_ard", name, path, *options), scripts, warm_up=False)
+    ours = python("-m", "sparse_ard", name, path, *options)
+    ours()  # Compiles the kernels that this input needs
+    return race(name, data, ours, scripts, warm_up=False)
 
 
 def table_end_to_end():
@@ -60,17 +64,15 @@ def table_end_to_end():
     Our kernels are already compiled. The peers are scikit-learn's ARDRegression and OrthogonalMatchingPursuitCV,
     PySINDy's weak form with 500 windows, and openTSNE, which unlike UMAP has nothing to compile in each process.
     """
-    for command in ("fit", "discover", "embed"):
-        python("-m", "sparse_ard", command)()
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder) / "table.csv")
-        for shape in [(500, 20), (2_000, 1_000), (200_000, 50)]:
+        for shape in [(500, 20), (1_000, 500), (80_000, 50)]:
             regression_table(*shape).to_csv(path, index=False)
             peers = {
                 name: FIT.format(model=name, path=path) for name in ("ARDRegression", "OrthogonalMatchingPursuitCV")
             }
             yield contest("fit", path, ["--target", "y"], "{:,} x {:,} CSV".format(*shape), peers)
-        for X, label in [load_digits(return_X_y=True), make_blobs(10_000, 50, centers=10, random_state=0)]:
+        for X, label in [load_digits(return_X_y=True), make_blobs(4_000, 50, centers=10, random_state=0)]:
             pd.DataFrame(X).add_prefix("x").assign(label=label).round(4).to_csv(path, index=False)
             peers = {"openTSNE": EMBED.format(path=path)}
             yield contest("embed", path, ["--label", "label"], "{:,} x {:,} CSV".format(*X.shape), peers)
@@ -110,8 +112,8 @@ def table_reading():
 
     Memory is what reading adds to the peak of a new process.
     """
-    sizes = [(form, 1_000, 20) for form in FORMS] + [("xlsx", 10_000, 20), ("CSV", 200, 10_000), ("CSV", 50_000, 20)]
-    sizes += [(form, 500_000, 20) for form in FORMS if form != "xlsx"]
+    sizes = [(form, 1_000, 20) for form in FORMS] + [("xlsx", 10_000, 20), ("CSV", 200, 10_000)]
+    sizes += [(form, 200_000, 20) for form in FORMS if form != "xlsx"]
     with tempfile.TemporaryDirectory() as folder:
         for form, n_rows, n_columns in sizes:
             suffix, write, peer = FORMS[form]

@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pymatreader
 from numpy.typing import NDArray
 
 from .cells import listed, reading_as
@@ -46,11 +45,17 @@ def _npz_members(path: Path) -> dict[str, Any]:
     return members
 
 
+def _mat_members(path: Path) -> dict[str, Any]:
+    import pymatreader  # Every command loads this module, and few need MATLAB's formats
+
+    return dict(pymatreader.read_mat(path))
+
+
 def load_arrays(path: Path) -> tuple[dict[str, Records], list[str]]:
     "The arrays of numbers in a file, and a note about anything else."
     path.stat()  # A missing file is not a damaged one
     with reading_as(f"a {path.suffix} file"):
-        members = _npz_members(path) if path.suffix.lower() == ".npz" else pymatreader.read_mat(path)
+        members = _npz_members(path) if path.suffix.lower() == ".npz" else _mat_members(path)
     found = {name: dict(_numeric(name, value)) for name, value in members.items() if not name.startswith("__")}
     others = [name for name, arrays in found.items() if not arrays]
     note = f"Left out what is not an array of numbers (Python objects are never loaded): {listed(others)}."

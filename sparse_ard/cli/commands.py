@@ -13,7 +13,7 @@ import pandas as pd
 
 import sparse_ard as sa
 from .arrays import Measured, read_arrays
-from .cells import ARRAY_SUFFIXES, listed
+from .cells import ARRAY_SUFFIXES, WrongKindError, listed
 from .inputs import dynamics_input, map_input, regression_input
 from .report import Report
 from .table import Table, read_table
@@ -26,7 +26,10 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
 def _table(options: Namespace, notes: list[str], *named: str | None) -> Table:
     wanted = [name for name in (*named, *(options.columns or ()), *(options.drop or ())) if name]
     form = _given(options, "encoding", "separator", "sheet", "header", "decimal")
-    return read_table(options.file, wanted, notes=notes, **form)
+    try:
+        return read_table(options.file, wanted, notes=notes, **form)
+    except WrongKindError as error:
+        raise ValueError(f"{error} `{options.command}` reads {options.kinds}.") from None
 
 # %% ../../nbs/cli/09_commands.ipynb #cdd6c2c9
 def _regression_data(options: Namespace, notes: list[str]) -> tuple[pd.DataFrame, pd.Series]:
@@ -129,5 +132,5 @@ def embed(options: Namespace, notes: list[str]) -> Report:
     }
     if not (options.output or options.json):
         notes.append("To keep the map, add --output map.png or --output map.csv.")
-    text = str(quality.summary(f"ClassNeRV map of {len(X):,} points"))
+    text = str(model.summary()).replace("If units differ, standardize.", "If units differ, add --standardize.")
     return Report(text, data, table, lambda: sa.plot.embedding(model))

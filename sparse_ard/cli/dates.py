@@ -8,6 +8,7 @@ __all__ = ['SECONDS_IN', 'date_formats', 'elapsed_seconds', 'natural_unit']
 # %% ../../nbs/cli/03_dates.ipynb #0682d15e
 import re
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from pandas.tseries.api import guess_datetime_format
 from ..runtime import Floats
 
 # %% ../../nbs/cli/03_dates.ipynb #0707b9f3
+_DAY = 86400
 _DURATION = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?"
 
 
@@ -40,9 +42,23 @@ def _seconds(texts: pd.Series, date_format: str) -> Floats:
     return ((moments - moments.min()) / pd.Timedelta(seconds=1)).to_numpy(float, na_value=np.nan)
 
 
+def _is_one_way(seconds: Floats) -> bool:
+    steps = np.diff(seconds)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _past_midnight(clock: pd.Series) -> Floats:
+    "One run's clock times, with a day added at each midnight if that is what puts them in order."
+    seconds = clock.to_numpy()
+    days = np.round((np.unwrap(seconds, period=_DAY) - seconds) / _DAY)
+    unwound = seconds + _DAY * (days - days.min())
+    return unwound if _is_one_way(unwound) and not _is_one_way(seconds) else seconds
+
+
 def elapsed_seconds(
     texts: pd.Series,  # Named after the column, and indexed by row number
     date_format: str | None = None,  # In the codes of `strftime`, if the user has said
+    series: Sequence[pd.Series] = (),  # The columns that tell one series of times from another
 ) -> Floats:
     "Each date's distance in seconds from the earliest."
 
@@ -61,10 +77,13 @@ def elapsed_seconds(
     if (differ := fitting[0] != fitting[-1]).any():
         choices = " or ".join(f"--date-format {form!r}" for form in formats)
         raise ValueError(f"{cell(int(differ.argmax()))} could have the day or the month first. Add {choices}.")
-    return fitting[0]
+    if re.search("ISO|%[dj]", formats[0]) or fitting[0].max() >= _DAY:  # The cells say which day it is
+        return fitting[0]
+    seconds = pd.Series(fitting[0], texts.index).groupby([*series] or np.zeros(len(texts))).transform(_past_midnight)
+    return (seconds - seconds.min()).to_numpy()
 
 # %% ../../nbs/cli/03_dates.ipynb #87981f9e
-SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "years": 365.25 * 86400}
+SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": _DAY, "years": 365.25 * _DAY}
 
 
 def natural_unit(seconds: Floats) -> str:

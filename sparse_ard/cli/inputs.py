@@ -16,6 +16,7 @@ from .arrays import Measured
 from .cells import listed
 from .layout import loosely
 from .table import Table
+from ..runtime import Floats
 
 # %% ../../nbs/cli/07_inputs.ipynb #14dd007f
 def _candidates(table: Table, special: Sequence[int], columns: Sequence[str], drop: Sequence[str]) -> list[int]:
@@ -60,9 +61,20 @@ def regression_input(
     return pd.concat([*parts, *(_indicators(table, column) for column in categories)], axis=1), y
 
 # %% ../../nbs/cli/07_inputs.ipynb #c7f74c95
-def _counts_rows(table: Table, column: int) -> bool:
-    values = table.values[:, column]
-    return len(values) >= 10 and values[0] % 1 == 0 and values[1] == values[0] + 1 and (np.diff(values) == 1).all()
+def _counts_rows(values: Floats, runs: pd.Series | None) -> bool:
+    if len(values) < 10 or not float(values[0]).is_integer():
+        return False
+    steps = [np.diff(values)]
+    if runs is not None:
+        steps.append(pd.Series(values, runs.index).groupby(runs).diff()[runs.duplicated()].to_numpy())
+    return any(set(np.unique(step)) in ({1}, {-1}) for step in steps)
+
+
+def _measurements(table: Table, columns: Sequence[int], runs: pd.Series | None = None) -> list[int]:
+    "Those of the columns that hold numbers and do not just count the rows."
+    if counters := [column for column in columns if _counts_rows(table.values[:, column], runs)]:
+        table.notes.append(f"Left out {listed([table.names[at] for at in counters])}, which only numbers the rows.")
+    return table.numeric([column for column in columns if column not in counters])
 
 
 def map_input(
@@ -75,10 +87,7 @@ def map_input(
     "The points, and their labels if there are any."
     special = [] if label is None else [table.find(label)]
     numeric = _candidates(table, special, columns, drop)
-    if not columns:
-        if counters := [column for column in numeric if _counts_rows(table, column)]:
-            table.notes.append(f"Left out {listed([table.names[at] for at in counters])}, which only numbers the rows.")
-        numeric = table.numeric([column for column in numeric if column not in counters])
+    numeric = numeric if columns else _measurements(table, numeric)
     if skip_incomplete:
         table = table.complete(numeric)
     return table.numbers(numeric), table.labels(special[0]) if special else None
@@ -102,7 +111,8 @@ def _in_order(times: pd.Series) -> pd.Series:
     if (stalls := np.diff(times) <= 0).any():
         raise ValueError(
             f"Row {times.index[stalls.argmax() + 1]}, column {times.name!r}: the time is repeated or out of order. "
-            "Sort the rows. If the table has several runs add --run COLUMN, and if it has a field, --space COLUMN."
+            "List the rows in the order in which they were measured. If the table has several runs add --run COLUMN, "
+            "and if it has a field, --space COLUMN."
         )
     return times
 
@@ -139,11 +149,13 @@ def dynamics_input(
     clock = [] if step else [_time_column(table) if time is None else table.find(time)]
     places, inputs, runs = ([*map(table.find, names)] for names in (space, controls, [run] if run else []))
     states = _candidates(table, [*clock, *places, *inputs, *runs], columns, drop)
-    values = table.numbers(states if columns else table.numeric(states), allow_missing=True)
-    times = table.times(clock[0], date_format, time_unit) if clock else pd.Series(np.nan, values.index)
+    labels = table.labels(runs[0], allow_missing=False) if runs else None
+    values = table.numbers(states if columns else _measurements(table, states, labels), allow_missing=True)
+    series = [table.numbers([place]).iloc[:, 0] for place in places] if labels is None else [labels]
+    times = table.times(clock[0], date_format, time_unit, series) if clock else pd.Series(np.nan, values.index)
     if space:
-        return _on_grid(values, pd.concat([table.numbers(places), times], axis=1))
-    groups = times.groupby(table.labels(runs[0], allow_missing=False), sort=False) if runs else [(None, times)]
+        return _on_grid(values, pd.concat([*series, times], axis=1))
+    groups = times.groupby(labels, sort=False) if runs else [(None, times)]
     pieces = [_in_order(piece) for _, piece in groups] if clock else [piece for _, piece in groups]
     forcing = table.numbers(inputs, allow_missing=True) if inputs else None
     return Measured(

@@ -20,7 +20,7 @@ from .options import parse
 
 # %% ../../nbs/cli/12_main.ipynb #1587a4d3
 def _run(options: Namespace) -> None:
-    # These take a second to import, which --help does not wait for.
+    # These are slow to import, and --help does not wait for them.
     from sparse_ard.cli import commands
     from sparse_ard.cli.report import as_json, check_outputs, printable, write
 

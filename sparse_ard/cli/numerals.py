@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .cells import Cells
+from .cells import Cells, raw_bytes
 from ..runtime import Floats, Mask, in_threads
 
 # %% ../../nbs/cli/02_numerals.ipynb #5394e91e
@@ -35,8 +35,8 @@ def two_way(marks: str = ".,") -> str:
 
 # %% ../../nbs/cli/02_numerals.ipynb #1529a0e2
 def _holds(cells: Cells, mark: str) -> bool:
-    "Whether any cell has this character: a scan of the raw bytes, far quicker than a pattern."
-    return ord(mark) in np.frombuffer(cells.text.buffers()[2] or b"", np.uint8)
+    "Whether any cell has this character."
+    return any(ord(mark) in part for part in np.array_split(raw_bytes(cells.text), 64))  # Parts stay in the cache
 
 
 def _floats(text: pa.Array) -> Floats:

@@ -70,6 +70,7 @@ def port(text: str) -> int:
 # %% ../../nbs/cli/11_options.ipynb #555cf86a
 def _add_files(parser: ArgumentParser, kinds: str) -> None:
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=f"{kinds} (default: a built-in example)")
+    parser.set_defaults(kinds=kinds)
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the result as JSON")
     saved = "save a table (.csv .tsv .xlsx .parquet), a figure (.png .svg .pdf) or .json; may be repeated"

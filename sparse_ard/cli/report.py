@@ -67,7 +67,7 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
 
 
 def _write_figure(report: Report, path: Path) -> None:
-    import matplotlib.pyplot as plt  # Half a second that most runs are spared
+    import matplotlib.pyplot as plt  # Slow to import, and most runs draw nothing
 
     with plt.ioff():
         figure = np.ravel(report.draw())[0].figure

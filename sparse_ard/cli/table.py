@@ -17,7 +17,7 @@ import pandas as pd
 
 from .cells import Cells, listed, read_cells
 from .dates import SECONDS_IN, date_formats, elapsed_seconds, natural_unit
-from .layout import find_table, loosely, skipped
+from .layout import find_table, loosely, refuse_split_decimals, skipped
 from .numerals import MISSING, read_numbers, two_way
 from ..runtime import Floats, Ints
 
@@ -116,7 +116,9 @@ class Table:
             return f"{place}: {text!r} could have decimals or thousands. Add --decimal point or --decimal comma."
         return f"{place}: {text[:60]!r} is not a finite number. Correct it, or leave the column out with --drop."
 
-    def times(self, column: int, date_format: str | None = None, unit: str | None = None) -> pd.Series:
+    def times(
+        self, column: int, date_format: str | None = None, unit: str | None = None, series: Sequence[pd.Series] = ()
+    ) -> pd.Series:
         "A column of numbers as they are, or of dates as the time since the earliest."
         values = self.values[:, column]
         if date_format is None and ((values >= 1800_01_01) & (values <= 2200_12_31) & (values % 1 == 0)).all():
@@ -125,7 +127,7 @@ class Table:
         if date_format is None and self.kind(column) in ("numbers", "nothing"):
             return self.numbers([column]).iloc[:, 0]
         strings = self.strings(column)
-        seconds = elapsed_seconds(strings, date_format)
+        seconds = elapsed_seconds(strings, date_format, series)
         unit = unit or natural_unit(seconds)
         self.notes.append(f"Time is in {unit} since {strings.iloc[seconds.argmin()]}.")
         return pd.Series(seconds / SECONDS_IN[unit], strings.index, name=strings.name)
@@ -133,9 +135,8 @@ class Table:
     def complete(self, numeric: Sequence[int], categories: Sequence[int] = ()) -> "Table":
         "The table without the rows that have no value in one of these columns."
         part = self.cells.take(columns=numeric)
-        keep = ~(part.match(MISSING) & np.isnan(part.stored)).any(axis=1) & self.cells.filled[:, [*categories]].all(
-            axis=1
-        )
+        keep = ~(part.match(MISSING) & np.isnan(part.stored)).any(axis=1)
+        keep &= self.cells.filled[:, [*categories]].all(axis=1)
         if not keep.any():
             raise ValueError("Every row has an empty cell. Leave the emptiest columns out with --drop.")
         if not keep.all():
@@ -171,9 +172,15 @@ def _check_alignment(cells: Cells, names: list[str], nameless: list[int]) -> Non
         )
     for column in nameless:
         cell = cells.take([cells.filled[:, column].argmax()], [column])
+        is_remark = cells.filled[:, column].mean() < 0.5 and not cell.match(r"[-+−]?[.,]?\d.*").item()
+        remedy = (
+            f"If it holds only remarks, add --drop {names[column]}"
+            if is_remark
+            else "If no row has names, add --header 0"
+        )
         raise ValueError(
             f"Row {cell.row_numbers[0]} has {cell.shown().item()!r} in a column with no name. Look for a stray "
-            f"separator, name the column, or add --drop {names[column]}. If no row has names, add --header 0."
+            f"separator, or for a name missing from the header, perhaps that of the first column. {remedy}."
         )
     for name, count in Counter(names).most_common(1):
         if count > 1:
@@ -203,6 +210,8 @@ def read_table(
         notes += layout_notes
     if not len(rows):
         raise ValueError("The file has names, but no rows of numbers.")
+    if separator is None:
+        refuse_split_decimals(cells, typed or [], rows)
     has_name = np.array([name not in ("", "Unnamed: 0") for name in typed] if typed else False)
     columns = np.flatnonzero(cells.filled[rows].any(axis=0) | has_name)
     names = [typed[at] if typed and has_name[at] else f"col{at - columns[0] + 1}" for at in columns]

@@ -263,3 +263,20 @@ def test_explore_serves_only_the_holder_of_its_token():
                 assert "login" in reply.url
         finally:
             server.terminate()
+
+
+@pytest.mark.parametrize("command", ["fit", "discover", "embed"])
+@pytest.mark.parametrize(("name", "kind"), [("a.npy", "NumPy array"), ("a.csv.gz", "Unpack"), ("a.bin", "not text")])
+def test_other_kinds_of_file_are_named(run, tmp_path, command, name, kind):
+    (tmp_path / name).write_bytes(bytes(range(256)) * 4)
+    message = run(command, name, fails=True)
+    assert kind in message
+    assert "Parquet" in message
+    assert (".npz or .mat" in message) == (command == "discover")
+
+
+def test_embed_names_the_option_for_a_column_that_rules_the_map(run):
+    points = np.random.default_rng(0).normal(size=(120, 3)) * [1, 1, 500]
+    pd.DataFrame(points, columns=["a", "b", "c"]).to_csv("points.csv", index=False)
+    assert "--standardize" in run("embed", "points.csv")
+    assert "rules the map" not in run("embed", "points.csv", "--standardize")

@@ -19,6 +19,13 @@ HEAD = "Durée,dose,yield\n"
 BODY = "0.5,1200.25,3.25\n1.5,980,-4.5\n2.5,1500.5,0.001\n4,12000,7\n"
 CLEAN = HEAD + BODY
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def as_r_writes(separator, row_names=('"1"', '"2"', '"3"', '"4"')):
+    rows = "".join(f"{name},{line}\n" for name, line in zip(row_names, BODY.splitlines(), strict=True))
+    return ('"Durée","dose","yield"\n' + rows).replace(",", separator)
+
+
 ROWS = [list(VALUES), *map(list, zip(*VALUES.values(), strict=True))]
 
 
@@ -67,6 +74,13 @@ SAME = {
     "exponents": CLEAN.replace("0.001", "1E-3").replace("12000", "1.2D+04"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n", 2) + "  \n,,\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the names": HEAD + BODY.replace("\n", ",\n"),
+    "R with tabs": as_r_writes("\t"),
+    "R with spaces": as_r_writes(" "),
+    "R with commas, unquoted": as_r_writes(",").replace('"', ""),
+    "R with decimal commas": as_r_writes(";").replace(".", ","),
+    "R with chosen rows": as_r_writes(" ", "7294"),
+    "R with named rows and a title": "Trial of the second year\n" + as_r_writes(" ", ['"old oak"', "b", "c", "d"]),
     "title": "Trial 3, repeated\n\n" + CLEAN,
     "title over decimal commas": "Trial 3, repeated\n" + GERMAN,
     "export details": "Exported,2024-01-31\nSamples,4\nOperator,JL\n" + CLEAN,
@@ -109,6 +123,10 @@ REFUSED = {
     "power of ten": (CLEAN.replace("980", "10²"), "Row 3, column 'dose': '10²'"),
     "units in every cell": ("a,b\n1,2 kg\n2,3 kg\n3,5 kg\n", "Row 2, column 'b': '2 kg'"),
     "stray separator": (CLEAN.replace("980", "9,80"), "Row 3 has '-4.5' in a column with no name"),
+    "one long row among counted ones": ("id,x\n1,2.5\n2,3,5\n3,4.5\n", "Row 3 has '5' in a column with no name"),
+    "last name left empty": ("id,x,\n1,2.5,7\n2,3.5,8\n", "Row 2 has '7' in a column with no name"),
+    "a name short, over measurements": ("a,b\n" + BODY, "no name(?!.*--drop)"),
+    "a name short, over repeats": (as_r_writes("\t", "1122"), "no name(?!.*--drop)"),
     "stray separator far down": (HEAD + BODY * 2000 + "1,2,3,4,5,6\n", "line 8002"),
     "short row between spaces": ("a b c\n1 2 3\n4 6\n7 8 9\n1 1 2\n", "Row 3 has 2 values"),
     "thousands or decimals": ("a;b\n1;980\n2;1.234\n", "Row 3, column 'b': '1.234'.*--decimal"),
@@ -159,6 +177,21 @@ def test_no_header(read):
 
 def test_one_column(read):
     assert numbers(read("x\n1.5\n2.5\n-3\n")) == {"x": [1.5, 2.5, -3]}
+
+
+@pytest.mark.parametrize("top", ["mass, kg\n", "Trial 3, repeated\nmass\n", "Trial 3, repeated\n\nmass\n"])
+def test_one_column_of_decimal_commas_is_not_two(read, top):
+    content = top + "1,5\n2,25\n3,75\n14,5\n"
+    with pytest.raises(ValueError, match="'1,5' could be one number or two.*--separator semicolon"):
+        read(content)
+    assert list(numbers(read(content, separator=";")).values()) == [[1.5, 2.25, 3.75, 14.5]]
+
+
+@pytest.mark.parametrize(
+    "content", ["n,k\n1,5\n2,25\n", "Trial 3, repeated\n\nn,k\n1,5\n2,25\n", "n, k\n1, 5\n2, 25\n"]
+)
+def test_two_columns_of_whole_numbers_are_not_one(read, content):
+    assert numbers(read(content)) == {"n": [1, 2], "k": [5, 25]}
 
 
 def test_names_are_found_loosely_but_exactly_first(read):
@@ -294,6 +327,31 @@ def test_bad_date_is_named(read):
 def test_clock_times_and_offsets(read):
     assert_allclose(read("t,x\n09:00:00,1\n09:00:00.5,2\n09:00:02,3\n").times(0), [0, 0.5, 2])
     assert_allclose(read("t,x\n2024-03-31T01:00+01:00,1\n2024-03-31T03:00+02:00,2\n").times(0), [0, 1])
+
+
+@pytest.mark.parametrize(("form", "given"), [("%H:%M:%S", None), ("%H:%M", "%H:%M"), ("%I:%M %p", "%I:%M %p")])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_clock_times_run_on_past_midnight(read, form, given, direction):
+    moments = pd.date_range("2024-01-01 20:00", periods=12, freq="5h")[::direction]
+    measured = dynamics_input(read(dated(form, moments)), time="when", columns=["x"], date_format=given)
+    assert_array_equal(measured.t, [5 * np.arange(12)])
+    assert_array_equal(measured.values[0]["x"], np.arange(12)[::direction])
+
+
+def test_midnight_is_found_in_each_run_and_at_each_point(read):
+    runs = "t,k,u\n06:00:00,1,1\n20:00:00,1,2\n21:00:00,1,3\n23:00:00,2,4\n00:00:00,2,5\n01:00:00,2,6\n"
+    assert_array_equal(dynamics_input(read(runs), run="k").t, [[0, 14, 15], [17, 18, 19]])
+    field = dynamics_input(read(runs.replace("06:", "23:").replace("20:", "00:").replace("21:", "01:")), space=["k"])
+    assert_array_equal(field.t, [0, 1, 2])
+    assert_array_equal(field.values["u"], [[1, 2, 3], [4, 5, 6]])
+
+
+@pytest.mark.parametrize("counter", [range(12), range(12, 0, -1), [*range(6), *range(6)]], ids=str)
+def test_a_row_counter_is_no_state(read, counter):
+    table = read("n,k,t,x\n" + "".join(f"{n},{at // 6},{at / 2},{at % 5}\n" for at, n in enumerate(counter)))
+    assert list(dynamics_input(table, run="k").values[0]) == ["x"]
+    assert "'n', which only numbers the rows" in table.notes[-1]
+    assert list(dynamics_input(table, run="k", columns=["n", "x"]).values[0]) == ["n", "x"]
 
 
 def test_labels_stay_as_typed(read):
