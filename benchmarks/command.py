@@ -112,7 +112,7 @@ def table_reading():
 
     Memory is what reading adds to the peak of a new process.
     """
-    sizes = [(form, 1_000, 20) for form in FORMS] + [("xlsx", 10_000, 20), ("CSV", 200, 10_000)]
+    sizes = [(form, 1_000, 20) for form in FORMS] + [("xlsx", 5_000, 20), ("CSV", 200, 5_000)]
     sizes += [(form, 200_000, 20) for form in FORMS if form != "xlsx"]
     with tempfile.TemporaryDirectory() as folder:
         for form, n_rows, n_columns in sizes:
