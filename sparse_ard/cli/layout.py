@@ -63,8 +63,8 @@ def _names_in(row: NDArray[np.object_], n_used: int) -> list[str]:
 
 # %% ../../nbs/cli/04_layout.ipynb #e8c83422
 def _could_name_rows(first: Cells) -> bool:
-    is_name = first.match(r"[1-9]\d*") | _Marks.of(first).word
-    return bool(is_name.all()) and len(first.text.unique()) == len(first.text)
+    are_names = first.match(r"[1-9]\d*").all() or _Marks.of(first).word.mean() > 0.5
+    return bool(are_names) and len(first.text.unique()) == len(first.text)
 
 
 def _omits_row_names(cells: Cells, header: int, rows: Ints) -> bool:

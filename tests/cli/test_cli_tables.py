@@ -80,7 +80,7 @@ SAME = {
     "R with commas, unquoted": as_r_writes(",").replace('"', ""),
     "R with decimal commas": as_r_writes(";").replace(".", ","),
     "R with chosen rows": as_r_writes(" ", "7294"),
-    "R with named rows and a title": "Trial of the second year\n" + as_r_writes(" ", ['"old oak"', "b", "c", "d"]),
+    "R with named rows and a title": "Trial of the second year\n" + as_r_writes(" ", ['"old oak"', "240Z", "c", "d"]),
     "title": "Trial 3, repeated\n\n" + CLEAN,
     "title over decimal commas": "Trial 3, repeated\n" + GERMAN,
     "export details": "Exported,2024-01-31\nSamples,4\nOperator,JL\n" + CLEAN,
