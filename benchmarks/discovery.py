@@ -122,7 +122,8 @@ def table_measured():
 
 def table_variety():
     """Twenty more systems, simulated without the package, with other units, grids, boundaries and sampling. Each cell
-    gives the trials with exactly the true terms, and the median error of the worst coefficient."""
+    gives the trials with exactly the true terms, and the median error of the worst coefficient. Several
+    faults were found and mended on these systems, so they are not held out."""
     for name, make in SYSTEMS.items():
         cells = {f"{noise:.0%} noise": trials(make(), noise, 5) for noise in (0, 0.01, 0.1)}
         yield {"system": name} | {level: f"{exact}, {error:.2g} %" for level, (exact, error) in cells.items()}

@@ -120,8 +120,9 @@ class Search:
         regression: Regression,
         charges: Floats,  # (n_terms,)
         floor: float = 0.0,  # The largest share that noise could account for
+        trust: float = 1.0,  # The weight of the fit in a support's probability
     ) -> None:
-        self.regression, self.charges, self.floor = regression, charges, floor
+        self.regression, self.charges, self.floor, self._trust = regression, charges, floor, trust
         self.max_size = min(MAX_SIZE, regression.n_terms, regression.n_rows // 2) if regression.total else 0
         self.shares: dict[Support, float] = {(): 1.0}
         self._charged: dict[Support, float] = {(): 0.0}
@@ -133,7 +134,7 @@ class Search:
         variance = share / (dof := self.regression.n_rows - size)
         occam = 1 + np.clip(-np.log(variance * np.maximum(size, 1)), 2, MAX_OCCAM)
         prior = np.array(list(self._charged.values())) + size * occam
-        by_chance = dof * (1 + np.log(variance / variance.min()))
+        by_chance = dof * (1 + self._trust * np.log(variance / variance.min()))
         pivot = np.argmin(by_chance + prior)
         by_worth = worth(share, min(share[pivot], self.floor)) * (MAX_OCCAM + self.charges.mean())
         both = np.array([by_chance - by_chance[pivot], by_worth - by_worth[pivot]])

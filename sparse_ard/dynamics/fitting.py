@@ -51,7 +51,9 @@ class View:
         return self.white.misfit if self.white and self.variance > 0.1 and not minute else 1.0
 
     def search(self, charges: Floats, known: tuple[Support, ...] = ()) -> Search:
-        search = Search(self.regression, charges, self.noise if self.variance > 0.1 else 0.0)
+        # Where the noise was overestimated, it was so unevenly, and the other rows then look too significant.
+        floor, trust = (self.noise, min(np.sqrt(self.variance / 0.8), 1)) if self.variance > 0.1 else (0.0, 1.0)
+        search = Search(self.regression, charges, floor, trust)
         search.add(known)
         return run_search(search)
 

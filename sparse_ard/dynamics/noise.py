@@ -80,31 +80,33 @@ def _resampled(lines: Floats, axis: Axis) -> Floats:
     return lines[below] + (place - below)[:, None] * (lines[below + 1] - lines[below])
 
 
-def _spectrum(lines: Floats, axis: Axis) -> Floats:
-    "The mean power in each cosine mode but the constant."
-    if len(axis.lengths) > 1:
-        rises = np.diff(lines, axis=0, prepend=lines[:1])
-        rises[axis.bounds[:-1]] = 0
-        lines = rises.cumsum(axis=0)
-    return np.mean(dct(lines, axis=0, norm="ortho")[1:] ** 2, axis=1)
+def _spectrum(lines: Floats, axis: Axis) -> tuple[Floats, Floats]:
+    "The cosine modes of every piece but its constant, by rising frequency: half-waves per sample, and mean power."
+    frequency, power = [], []
+    for length in np.unique(axis.lengths):
+        starts = axis.bounds[:-1][axis.lengths == length]
+        modes = dct(lines[np.arange(length)[:, None] + starts], axis=0, norm="ortho")[1:]
+        frequency.append(np.repeat(np.arange(1, length) / length, len(starts)))
+        power.append(np.mean(modes**2, axis=2).ravel())
+    order = np.argsort(np.concatenate(frequency), kind="stable")
+    return np.concatenate(frequency)[order], np.concatenate(power)[order]
 
 
 def _spacings(lines: Floats, axis: Axis, noise: float) -> Floats:
     "Half a wavelength, in samples: at the corner, and where the signal has 90 % and 99.5 % of its variance."
     spectra = [_spectrum(each, axis) for each in ([lines] if axis.is_even else [lines, _resampled(lines, axis)])]
-    signal = (
-        min(spectra, key=lambda power: np.maximum(power - 3 * noise**2, 0) @ np.arange(len(power)) / (power.sum() or 1))
-        - noise**2
-    )
+    roughness = [np.maximum(power - 3 * noise**2, 0) @ frequency / (power.sum() or 1) for frequency, power in spectra]
+    frequency, power = spectra[np.argmin(roughness)]
     margin = (0.1 + lines.shape[1] ** -0.5) * noise**2 + 1e-26 * np.mean(lines**2)
-    corner = 1 + int(np.argmax(np.cumsum(signal - margin)))
-    total = np.cumsum(signal[:corner])
-    return len(axis) / np.array([corner, *(1 + np.argmax(total >= share * total[-1]) for share in (0.9, 0.995))])
+    corner = np.argmax(np.cumsum(power - noise**2 - margin))
+    total = np.cumsum(power[: corner + 1] - noise**2)
+    return 1 / frequency[[corner, *(np.argmax(total >= share * total[-1]) for share in (0.9, 0.995))]]
 
 # %% ../../nbs/dynamics/11_noise.ipynb #c152e883
 def _lines(values: Any, axes: tuple[Axis, ...], along: int) -> tuple[Floats, Axis]:
     "A bounded number of lines of samples along one axis, from all over the data."
-    axis, stretch, n_stretches = axes[along], 4096, 64 if len(axes) == 1 else 4
+    axis = axes[along]
+    stretch, n_stretches = (16_384, 16) if len(axes) == 1 else (4096, 4)
     values = np.moveaxis(values, along, 0)
     if len(axis) > stretch * n_stretches:
         kept = (np.linspace(0, len(axis) - stretch, n_stretches, dtype=int)[:, None] + np.arange(stretch)).ravel()

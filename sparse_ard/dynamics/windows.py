@@ -38,9 +38,12 @@ def _window_counts(lengths: Floats, found: Survey, n_terms: int) -> tuple[Floats
         USUAL_ROWS[n_space],
     )
     useful, needed = np.maximum(lengths / finest_spacing(found), least), lengths / found.scale
-    plans = np.clip(np.geomspace(lengths.max(), 0.7, 200)[:, None] * needed, least, useful)
+    coarsest = (
+        0.7 if n_space else 2.5
+    )  # Windows per half-wave. A single orbit tells its terms apart only by its overtones
+    plans = np.clip(np.geomspace(lengths.max(), coarsest, 200)[:, None] * needed, least, useful)
     affordable = plans[plans.prod(axis=1) <= budget]
-    counts = affordable[0] if len(affordable) else np.clip(1.25 * needed, least, useful)
+    counts = affordable[0] if len(affordable) else np.clip(max(coarsest, 1.25) * needed, least, useful)
     share = min(1, 2.5 * budget ** (n_space / len(lengths)) / counts[1:].prod()) ** (1 / max(n_space, 1))
     most = np.maximum(counts * share, least) if share < 1 else np.full(len(lengths), np.inf)
     most[0] = max(min(MAX_ENTRIES / n_terms, 10 * budget) / np.minimum(counts, most)[1:].prod(), least[0])

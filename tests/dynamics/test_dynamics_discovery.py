@@ -176,6 +176,12 @@ def test_an_offset_does_not_bring_in_higher_powers():
     assert {name for terms in found for each in terms.values() for name in each} == {"1", "x0", "x1"}
 
 
+def test_a_long_limit_cycle_in_many_runs():
+    data = sa.datasets.van_der_pol(t=np.arange(3000) * 0.02)
+    runs = [noisy(data.clean[start:][:900], 0.1, start) for start in range(1000, 2000, 2)]
+    assert_terms(sa.discover_ode(runs, 0.02, names=data.names), data.terms, 0.02)
+
+
 def test_a_solvers_error_is_not_a_term():
     x = solve(lorenz_rate, [-8, 7, 27], T, rtol=1e-3)
     assert_terms(sa.discover_ode(x, T), LORENZ, 0.1)
