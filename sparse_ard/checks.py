@@ -34,11 +34,15 @@ def check_number(
 ) -> None:
     "Refuse a `value` that is not a finite number within its bounds."
     value = _scalar(value)
-    number = float(value) if isinstance(value, Real) and math.isfinite(value) else math.nan
-    if (least < number if above else least <= number) and number <= most:
-        return
+    if isinstance(value, Real) and math.isfinite(value):
+        number = float(value)
+        high_enough = number > least if above else number >= least
+        if high_enough and number <= most:
+            return
     if np.ndim(value) or value not in also:
-        bounds = f"from {least} to {most}" if most < math.inf else f"{'above' if above else 'of at least'} {least}"
+        bounds = f"above {least}" if above else f"of at least {least}"
+        if most < math.inf:
+            bounds = f"from {least} to {most}"
         others = "".join(f" or {other!r}" for other in also)
         raise ValueError(f"{name} must be a number {bounds}{others}, not {value!r}.")
 
@@ -70,7 +74,8 @@ def plain_numbers(data: Any, name: str) -> Any:
         return data
     if data.columns.has_duplicates:
         raise ValueError(f"{name} has two columns named {data.columns[data.columns.duplicated()][0]!r}. Rename one.")
-    for column in (column for column, dtype in data.dtypes.items() if dtype.kind not in "biuf"):
+    doubtful = [column for column, dtype in data.dtypes.items() if dtype.kind not in "biuf"]
+    for column in doubtful:
         try:
             np.asarray(data[column].dropna(), dtype=object).astype(float)
         except (TypeError, ValueError):

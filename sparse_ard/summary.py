@@ -13,10 +13,14 @@ from typing import Any
 import pandas as pd
 
 # %% ../nbs/common/02_summary.ipynb #8e35ed72
+def _without_maths(html: str) -> str:
+    # A notebook looks for a pair of dollar signs within one element.
+    return html.replace("$", "<span>$</span>")
+
+
 def literal_html(text: object) -> str:
     "HTML that shows `text` as typed."
-    # A notebook looks for a pair of dollar signs within one element.
-    return escape(str(text)).replace("$", "<span>$</span>")
+    return _without_maths(escape(str(text)))
 
 # %% ../nbs/common/02_summary.ipynb #db820cf3
 class Summary(pd.DataFrame):
@@ -35,10 +39,9 @@ class Summary(pd.DataFrame):
     def _repr_html_(self) -> str:
         with pd.option_context("display.html.use_mathjax", False):
             table = self.to_html(float_format="{:.4g}".format, na_rep="", border=0) if len(self) else ""
-        table = table.replace("$", "<span>$</span>")
         notes = "".join(f"<p>{literal_html(note)}</p>" for note in self.notes)
         title = f"<p><b>{literal_html(self.title)}</b></p>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table}{notes}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{title}{_without_maths(table)}{notes}</div>'
 
 # %% ../nbs/common/02_summary.ipynb #7a95734d
 class ShowsSummary:

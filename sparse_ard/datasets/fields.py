@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .trajectories import Simulated, known_models, with_noise
-from ..dynamics.differences import check_count
+from ..checks import check_count
+from .problems import with_noise
+from .trajectories import Simulated, known_models
 from ..dynamics.equations import Equations
 from ..dynamics.libraries import weak_pde_library
 from ..dynamics.terms import Variables
@@ -44,10 +45,12 @@ def _field(
 ) -> Field:
     library = weak_pde_library(Variables(tuple(sides), axes=tuple("xyz"[: len(grid)])))
     equations = Equations(library.variables, known_models(library, list(sides.values())), grid, layout="dict")
-    clean, rng = equations.simulate(dict(zip(sides, start, strict=True)), t), np.random.default_rng(random_state)
+    clean = equations.simulate(dict(zip(sides, start, strict=True)), t)
+    rng = np.random.default_rng(random_state)
     u: Any = {name: with_noise(values, noise, rng) for name, values in clean.items()}
     if len(sides) == 1:
-        equations, u, clean = Equations(equations.variables, equations.equations, grid), u["u"], clean["u"]
+        equations = Equations(equations.variables, equations.equations, grid)
+        u, clean = u["u"], clean["u"]
     return Field(equations, np.array(t, dtype=float), u, clean, grid if len(grid) > 1 else grid[0])
 
 # %% ../../nbs/datasets/03_fields.ipynb #45c5e7d3
@@ -59,7 +62,8 @@ def burgers(
     viscosity: float = 0.1,
 ) -> Field:
     "Burgers' equation: a hump steepens into a front, which viscosity smooths."
-    x, t = _axis(-8, 8, n_points), np.linspace(0, 10, 101) if t is None else t
+    x = _axis(-8, 8, n_points)
+    t = np.linspace(0, 10, 101) if t is None else t
     return _field({"u": {"u*u_x": -1.0, "u_xx": viscosity}}, [np.exp(-((x + 2) ** 2))], (x,), t, noise, random_state)
 
 
@@ -70,7 +74,8 @@ def kdv(
     n_points: int = 512,
 ) -> Field:
     "The Korteweg-de Vries equation: a tall soliton overtakes a short one."
-    x, t = _axis(-30, 30, n_points), np.linspace(0, 20, 201) if t is None else t
+    x = _axis(-30, 30, n_points)
+    t = np.linspace(0, 20, 201) if t is None else t
     # One soliton alone would also obey u_t = -c u_x. Two speeds rule that out.
     start = sum(speed / 2 / np.cosh(np.sqrt(speed) / 2 * (x - at)) ** 2 for speed, at in [(1.5, -16), (0.6, -6)])
     return _field({"u": {"u*u_x": -6.0, "u_xxx": -1.0}}, [np.asarray(start)], (x,), t, noise, random_state)
@@ -83,7 +88,8 @@ def kuramoto_sivashinsky(
     n_points: int = 512,
 ) -> Field:
     "The Kuramoto-Sivashinsky equation: long waves grow, short ones decay, and the result is chaos."
-    x, t = _axis(0, 32 * np.pi, n_points), np.linspace(0, 100, 251) if t is None else t
+    x = _axis(0, 32 * np.pi, n_points)
+    t = np.linspace(0, 100, 251) if t is None else t
     start = np.cos(x / 16) * (1 + np.sin(x / 16)) + 0.1 * np.sin(5 * x / 16 + 1)
     return _field({"u": {"u*u_x": -1.0, "u_xx": -1.0, "u_xxxx": -1.0}}, [start], (x,), t, noise, random_state)
 
@@ -95,7 +101,8 @@ def fisher_kpp(
     n_points: int = 256,
 ) -> Field:
     "The Fisher-KPP equation: two colonies grow to capacity and spread as fronts."
-    x, t = _axis(-15, 15, n_points), np.linspace(0, 8, 101) if t is None else t
+    x = _axis(-15, 15, n_points)
+    t = np.linspace(0, 8, 101) if t is None else t
     start = 1.5 * np.exp(-((x + 5) ** 2)) + 0.1 * np.exp(-((x - 6) ** 2) / 2)
     return _field({"u": {"u": 1.0, "u^2": -1.0, "u_xx": 0.25}}, [start], (x,), t, noise, random_state)
 
@@ -107,7 +114,8 @@ def reaction_diffusion(
     n_points: int = 64,  # Along each of the two axes
 ) -> Field:
     "The lambda-omega reaction-diffusion system: two fields, `u` and `v`, whose waves rotate round four cores."
-    axis, t = _axis(-5, 5, n_points), np.linspace(0, 10, 101) if t is None else t
+    axis = _axis(-5, 5, n_points)
+    t = np.linspace(0, 10, 101) if t is None else t
     x, y = np.meshgrid(np.pi / 5 * axis, np.pi / 5 * axis, indexing="ij")
     sides = {
         "u": {"u": 1.0, "u^3": -1.0, "u^2*v": 1.0, "u*v^2": -1.0, "v^3": 1.0, "u_xx": 0.1, "u_yy": 0.1},

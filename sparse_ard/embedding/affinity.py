@@ -44,7 +44,8 @@ def _bracket(row: Floats, perplexity: float) -> tuple[Any, Any, Any]:
     for j in range(len(row)):
         nearest = lesser(nearest, row[j])
     tie = nearest + real(16 * np.finfo(row.dtype).eps + 1e-10) * nearest + real(1e-30)
-    n_others, n_tied, runner_up, minus_farthest = 0, 0, real(np.inf), real(0)
+    n_others, n_tied = 0, 0
+    runner_up, minus_farthest = real(np.inf), real(0)  # Negated, so that `lesser` finds it
     for j in range(len(row)):
         n_others += row[j] < np.inf
         n_tied += row[j] <= tie
@@ -82,7 +83,8 @@ def _search(row: Floats, perplexity: float, guess: float, trail: Floats) -> int:
         step = -excess / slope
         if not (low < trial + step < high and abs(step) < step_before / 2):
             step = (low + high) / 2 - trial
-        trial, last_step, step_before = trial + step, abs(step), last_step
+        trial += step
+        step_before, last_step = last_step, abs(step)
     return count + 1
 
 
@@ -95,6 +97,9 @@ def _calibrate_rows(squared: Floats, perplexity: float, guesses: Floats) -> Floa
     return found
 
 # %% ../../nbs/embedding/04_affinity.ipynb #b015c68b
+_BLOCK_ENTRIES = 2**18  # Distances that a thread takes at a time
+
+
 @dataclass(frozen=True)
 class Calibration:
     "The size of each point's neighbourhood."
@@ -111,7 +116,7 @@ def calibrate(
 ) -> Calibration:
     "Calibrate each row of squared distances."
     start = np.zeros(len(squared)) if guesses is None else 0.5 / guesses**2
-    blocks = row_blocks(len(squared), squared.shape[1], size=2**18)
+    blocks = row_blocks(len(squared), squared.shape[1], _BLOCK_ENTRIES)
     found = np.vstack(in_threads(lambda rows: _calibrate_rows(squared[rows], perplexity, start[rows]), blocks, n_jobs))
     return Calibration(np.sqrt(0.5 / found[:, 0]), found[:, 1])
 
@@ -128,15 +133,29 @@ def usable_perplexity(perplexity: float, n_points: int) -> float:
 
 
 def calibrate_perplexity(
-    X: Any,  # (n_points, n_features), or distances if the metric is "precomputed"
-    perplexity: float = 32,  # The effective number of neighbours
-    metric: Metric = "euclidean",  # Any of scikit-learn's
-    n_jobs: int | None = -1,
+    X: Any, perplexity: float = 32, metric: Metric = "euclidean", n_jobs: int | None = -1
 ) -> Calibration:
-    "The scale, in the data's units, at which each point has the given perplexity."
+    """The scale, in the data's units, at which each point has the given perplexity.
+
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+        Or a square matrix of distances, if the metric is "precomputed".
+    perplexity : float, default=32
+        The effective number of neighbours. Lowered, with a warning, if there are too few points.
+    metric : str or callable, default="euclidean"
+        Any metric of `sklearn.metrics.pairwise_distances`.
+    n_jobs : int, default=-1
+        The number of threads; -1 is one for each core.
+
+    Returns
+    -------
+    calibration : Calibration
+        Each point's scale in `scales`, and the perplexity that it reached in `perplexities`.
+    """
     points = as_points(X, metric)
     perplexity = usable_perplexity(perplexity, len(points))
-    blocks = row_blocks(len(points), len(points), size=2**18)
+    blocks = row_blocks(len(points), len(points), _BLOCK_ENTRIES)
     with serial_blas():
         parts = in_threads(lambda rows: calibrate(points.squared_to_rest(rows), perplexity), blocks, n_jobs)
     scales, perplexities = np.hstack([(part.scales, part.perplexities) for part in parts])

@@ -49,13 +49,15 @@ def _reporting(
 
 # %% ../../nbs/embedding/12_estimator.ipynb #1df60528
 def _dominance(X: Any, names: Any) -> list[str]:
+    "A note on the column that holds over nine tenths of the variance, if one of three or more does."
     if not isinstance(X, np.ndarray) or X.shape[1] < 3:
         return []
     sample = X[:: max(len(X) // 1000, 1)]
     variances = (sample / (np.abs(sample).max() or 1)).var(axis=0)
     if not variances.max() > 0.9 * variances.sum():
         return []
-    name, share = list(names)[variances.argmax()], variances.max() / variances.sum()
+    column, share = int(variances.argmax()), variances.max() / variances.sum()
+    name = column if names is None else list(names)[column]
     return [f"Column {name!r} holds {share:.1%} of the variance, and rules the map. If units differ, standardize."]
 
 # %% ../../nbs/embedding/12_estimator.ipynb #5c1f344d
@@ -142,6 +144,7 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         `callback` is called at every step with the share of the work that is done. It can abandon the fit by raising.
         """
         check_options(self)
+        names = getattr(X, "columns", None)
         X = validate_data(self, plain_numbers(X, "X"), ensure_min_samples=2, **array_checks(self.metric))
         n_points = X.shape[0]
         perplexity = usable_perplexity(self.perplexity, n_points)
@@ -165,14 +168,14 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
             result = layout(points, labels, replace(settings, advance=advance), start, scales_out)
 
         self._map = FittedMap(points, result.positions, result.scales, scales_out, labels, perplexity, settings.costs)
-        names = getattr(self, "feature_names_in_", range(X.shape[1]))
         self._notes = _dominance(X, names) if self.metric == "euclidean" else []
         self._n_features_out = self.n_components
         self.embedding_, self.scales_ = result.positions * points.unit, result.scales * points.unit
         self.point_stress_ = result.stresses * weight
         self.stress_ = float(self.point_stress_.mean())
         self.history_ = pd.DataFrame(result.history).assign(stress=lambda table: table.stress * weight)
-        self.classes_, self.class_index_, self.perplexity_, self.method_ = classes, labels, perplexity, method
+        self.classes_, self.class_index_ = classes, labels
+        self.perplexity_, self.method_ = perplexity, method
         return self
 
     def fit_transform(self, X: Any, y: Any = None, callback: Callable[[float], Any] | None = None) -> Floats:

@@ -17,13 +17,13 @@ from .affinity import calibrate
 from .distances import Points, runs
 from .layout import Embedding, Settings, Stage, descend, exact_layout, exact_work
 from .neighbors import NeighborSearch
-from .stress import Pairs, Stress
+from .stress import TILE_SIZE, Pairs, Stress
 from ..runtime import Floats, Ints, Mask, in_threads
 
 # %% ../../nbs/embedding/08_growth.ipynb #fd966926
 def list_widths(perplexity: float) -> tuple[int, int]:
     "How many neighbours on the map, and how many in the data, each point is compared with."
-    units = math.ceil(max(perplexity, 32) / 32 * 4) / 4
+    units = math.ceil(max(perplexity, 32) / 8) / 4  # The perplexity over 32, rounded up to a quarter
     return round(400 * units), round(48 * units)
 
 
@@ -48,7 +48,7 @@ def nearby_pairs(
 ) -> tuple[Ints, Pairs]:
     "An order of the points and, numbered by it, the pairs that are close in the data or on the map, each once."
     # Cutting at the midpoint, not the median, gives compact tiles that do not straddle the gaps between clusters.
-    tree = cKDTree(positions, leafsize=64, balanced_tree=False)
+    tree = cKDTree(positions, leafsize=TILE_SIZE, balanced_tree=False)
     tiles = list(_tiles(tree))
     rows, bounds = np.concatenate(tiles, dtype=np.int32), np.cumsum([0, *map(len, tiles)])
     centres = np.add.reduceat(positions[rows], bounds[:-1]) / np.diff(bounds)[:, None]
@@ -116,10 +116,13 @@ _REACH = 3.5  # Scales
 
 def _make_room(positions: Floats, scales: Floats, settings: Settings) -> Floats:
     "The map, enlarged if twice as many points would overfill the lists."
-    some, half_list = slice(None, None, 1 + len(positions) // 500), list_widths(settings.perplexity)[0] // 2
+    some = slice(None, None, 1 + len(positions) // 500)
+    half_list = list_widths(settings.perplexity)[0] // 2
     radii = cKDTree(positions, balanced_tree=False).query(positions[some], [half_list])[0][:, 0]
-    reach, most = np.median(radii / scales[some]), 2 ** (1 / settings.n_components)
-    return positions * max(_REACH / max(reach, _REACH / most), 1)
+    reach = np.median(radii / scales[some])
+    most = 2 ** (1 / settings.n_components)  # The factor that keeps the density
+    wanted = _REACH / max(reach, _REACH / most)
+    return positions * max(wanted, 1)
 
 # %% ../../nbs/embedding/08_growth.ipynb #faefcb44
 _ROUND = 10  # Iterations, after which the neighbours on the map are out of date
@@ -134,7 +137,8 @@ def _refine(
     scales_out: Floats | None,
     n_rounds: int,
 ) -> Embedding:
-    began, (n_shared, n_own) = time.perf_counter(), list_widths(settings.perplexity)
+    began = time.perf_counter()
+    n_shared, n_own = list_widths(settings.perplexity)
     lists, listed_squared = _data_neighbors(points, n_own, settings)
     their_scales = placed.scales if scales_out is None else scales_out[is_placed]
     roomy = _make_room(placed.positions, their_scales, settings)

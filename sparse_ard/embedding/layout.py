@@ -37,8 +37,11 @@ def classical_mds(
     "The coordinates whose inner products are closest to those that the distances imply."
     tame = ~_is_wild(squared)[:, None]
 
+    def only_tame(vectors: Floats) -> Floats:
+        return np.where(tame, vectors, 0.0)
+
     def times_gram(vectors: Floats) -> Floats:
-        vectors = tame * (vectors - vectors.mean(axis=0, where=tame))
+        vectors = only_tame(vectors - vectors.mean(axis=0, where=tame))
         if isinstance(points, EuclideanPoints):
             product = points.data @ (points.data.T @ vectors)
         else:
@@ -48,10 +51,10 @@ def classical_mds(
     np.fill_diagonal(squared, 0)  # For the moment: a copy would double the memory
     basis = rng.standard_normal((len(points), n_components + 10))
     for _ in range(8):
-        basis = np.linalg.qr(tame * times_gram(basis)).Q
+        basis = np.linalg.qr(only_tame(times_gram(basis))).Q
     images = times_gram(basis)
     np.fill_diagonal(squared, np.inf)
-    values, vectors = np.linalg.eigh(basis.T @ (tame * images))
+    values, vectors = np.linalg.eigh(basis.T @ only_tame(images))
     leading = np.flatnonzero(values > 1e-12 * abs(values[-1]))[::-1][:n_components]
     axes = images @ vectors[:, leading] / np.sqrt(values[leading])
     axes *= np.where((axes**3).sum(axis=0) < 0, -1, 1)  # An eigenvector's sign is arbitrary: let the data fix it
@@ -128,10 +131,12 @@ def schedule(n_points: int, settings: Settings) -> list[tuple[float, int]]:
 
 # %% ../../nbs/embedding/06_layout.ipynb #7c6f9909
 _SHAKE_ITERATIONS = 30
+_MAX_SHAKES = 12
+_SHAKE_BUDGET = 600_000  # Pairs of points, over all the shakes: a map of 775 points gets none
 
 
 def _n_shakes(n_points: int, settings: Settings) -> int:
-    return min(600_000 // n_points**2, 12) if settings.multiscale else 0
+    return min(_SHAKE_BUDGET // n_points**2, _MAX_SHAKES) if settings.multiscale else 0
 
 
 def _shake(stress: Stress, positions: Floats, settings: Settings) -> tuple[Floats, int]:
@@ -139,7 +144,8 @@ def _shake(stress: Stress, positions: Floats, settings: Settings) -> tuple[Float
     for _ in range(_n_shakes(len(positions), settings)):
         shaken = positions + 1.5 * stress.scales_out[:, None] * settings.rng.standard_normal(positions.shape)
         trial, steps = descend(stress, shaken, _SHAKE_ITERATIONS, settings)
-        value, iterations = stress(trial)[0].mean(), iterations + steps
+        value = stress(trial)[0].mean()
+        iterations += steps
         if value < least - 1e-5:  # Not for a gain at the level of rounding
             positions, least = trial, value
     return positions, iterations

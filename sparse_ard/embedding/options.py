@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from ..checks import check_choice, check_count, check_number
+from ..checks import check_choice, check_count, check_number, plain_numbers
 from .distances import Points
 from .growth import list_widths
 from .layout import OPTIMIZERS, Settings
@@ -41,7 +41,9 @@ def check_options(model: Any) -> None:
 
 def choose_method(model: Any, n_points: int, perplexity: float) -> str:
     "The method to use, unless the fit is past a limit."
-    method = model.method if model.method != "auto" else "exact" if n_points <= _AUTO_EXACT_POINTS else "neighbors"
+    method = model.method
+    if method == "auto":
+        method = "exact" if n_points <= _AUTO_EXACT_POINTS else "neighbors"
     if method == "exact" and n_points > MAX_EXACT_POINTS:
         raise ValueError(
             f"method='exact' would need {4e-9 * n_points**2:,.1f} GB of memory for {n_points:,} points, and takes "
@@ -66,7 +68,7 @@ def starting_map(init: Any, points: Points, settings: Settings) -> Floats | None
     shape = len(points), settings.n_components
     if isinstance(init, str):
         return settings.rng.standard_normal(shape) if init == "random" else None
-    start = check_array(init, dtype=float, input_name="init")
+    start = check_array(plain_numbers(init, "init"), dtype=float, input_name="init")
     if start.shape != shape:
         raise ValueError(f"init must hold a position for each point, with shape {shape}, not {start.shape}.")
     return start / points.unit
@@ -76,7 +78,7 @@ def map_scales(scale_out: Any, points: Points) -> Floats | None:
     "One scale on the map for each point; None for the scales in the data."
     if scale_out is None:
         return None
-    scales = np.asarray(scale_out)
+    scales = np.asarray(plain_numbers(scale_out, "scale_out"))
     positive = scales.dtype.kind in "iuf" and np.all((scales > 0) & np.isfinite(scales))
     if not positive or scales.shape not in ((), (len(points),)):
         raise ValueError(f"scale_out must be None, a positive number, or one for each of the {len(points)} points.")

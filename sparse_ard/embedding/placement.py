@@ -23,15 +23,19 @@ from .stress import Pairs, Stress, precision_for
 from ..runtime import Floats, Ints, in_threads
 
 # %% ../../nbs/embedding/09_placement.ipynb #86dd3b1d
+_N_STEPS = 12
+
+
 def _settle(
     stress: Callable[[Floats], tuple[Floats, Floats]],  # Of each point, and its gradient
     start: Floats,  # (n_new, n_components)
     scales: Floats,  # (n_new,)
     reach: Floats,  # (n_new,) How far each may go
 ) -> Floats:
-    positions, (values, slopes) = start.copy(), stress(start)
+    positions = start.copy()
+    values, slopes = stress(start)
     steps = scales**2  # The inverse of a spring's stiffness
-    for _ in range(12):
+    for _ in range(_N_STEPS):
         moves = positions - steps[:, None] * slopes - start
         lengths = np.linalg.norm(moves, axis=1).clip(1e-100)
         trial = start + moves * np.minimum(reach / lengths, 1)[:, None]
@@ -61,13 +65,11 @@ class FittedMap:
 
     def place(self, new: Points, n_jobs: int | None = -1, advance: Callable[[int], Any] = lambda n: None) -> Floats:
         "Positions for new points. `advance` is told how many have just been placed."
-        searches, real = (
-            self._searches,
-            precision_for(self.positions, self.scales if self.scales_out is None else self.scales_out),
-        )
+        in_data, on_map = self._searches  # Built here, once, before the threads start
+        real = precision_for(self.positions, self.scales if self.scales_out is None else self.scales_out)
 
         def place_some(rows: slice) -> Floats:
-            positions = self._place(new[rows], *searches, real)
+            positions = self._place(new[rows], in_data, on_map, real)
             advance(len(positions))
             return positions
 
@@ -86,7 +88,8 @@ class FittedMap:
         scales = calibrate(squared, self.perplexity).scales
         scales_out = scales if self.scales_out is None else self.scales_out[nearest]
         stress = self._stress_of(lists, squared, scales, scales_out, real)
-        positions = _settle(stress, start, scales_out, reach=gaps[:, :11].max(axis=1))
+        reach = gaps[:, :11].max(axis=1)  # The host itself, and ten others
+        positions = _settle(stress, start, scales_out, reach)
         return np.where(is_known[:, None], self.positions[nearest], positions)
 
     def _stress_of(

@@ -23,6 +23,7 @@ from ..runtime import Floats, Ints
 
 # %% ../../nbs/embedding/02_points.ipynb #37635129
 Metric = str | Callable[..., float]
+_EUCLIDEAN = ("euclidean", "l2")
 _SPARSE_METRICS = ("cosine", "manhattan", "cityblock", "l1")
 
 
@@ -113,6 +114,19 @@ def power_of_two(lengths: Floats) -> float:
     return float(2 ** np.floor(np.log2(np.median(positive)))) if positive.size else 1.0
 
 
+def _filled_in_if_cheap(X: Any, metric: Metric) -> Any:
+    "Sparse rows as dense ones, which are far quicker, if that costs little memory."
+    n_entries = X.shape[0] * X.shape[1]
+    if n_entries <= max(20 * X.nnz, 10**6):
+        return X.toarray()
+    if n_entries > 10**8 and metric not in _EUCLIDEAN + _SPARSE_METRICS:
+        raise ValueError(
+            f"metric={metric!r} needs dense rows, and this sparse X is too large to fill in. "
+            "Use 'euclidean', 'cosine' or 'manhattan'."
+        )
+    return X
+
+
 def as_points(X: Any, metric: Metric = "euclidean") -> Points:
     "Check the user's data and copy them into `Points`."
     X = check_array(plain_numbers(X, "X"), ensure_min_samples=2, input_name="X", **array_checks(metric))
@@ -121,14 +135,9 @@ def as_points(X: Any, metric: Metric = "euclidean") -> Points:
         given = PrecomputedPoints(None, power_of_two(dense(X[some])), np.empty(0)).like(X)
         _check_distance_matrix(X, given.unit)
         return given
-    if sparse.issparse(X) and X.shape[0] * X.shape[1] <= max(20 * X.nnz, 10**6):
-        X = X.toarray()  # Far quicker, for a bounded cost in memory
-    if sparse.issparse(X) and X.shape[0] * X.shape[1] > 10**8 and metric not in ("euclidean", "l2", *_SPARSE_METRICS):
-        raise ValueError(
-            f"metric={metric!r} needs dense rows, and this sparse X is too large to fill in. "
-            "Use 'euclidean', 'cosine' or 'manhattan'."
-        )
-    if metric not in ("euclidean", "l2"):
+    if sparse.issparse(X):
+        X = _filled_in_if_cheap(X, metric)
+    if metric not in _EUCLIDEAN:
         points = MetricPoints(None, np.inf, metric, _metric_options(X, metric)).like(X)
         sample = pairwise_distances(points.data[some], metric=metric, ensure_all_finite=False, **points.options)
         return replace(points, unit=power_of_two(sample))

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import Bunch, check_array, check_random_state
 
-from ..checks import check_count
+from ..checks import check_count, plain_numbers
 from .distances import EuclideanPoints, Points, row_blocks
 from .labels import UNLABELLED, encode_labels
 from .neighbors import nearest_columns
@@ -22,19 +22,19 @@ from ..runtime import Floats, Ints, in_threads, kernel, serial_blas
 from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/embedding/10_quality.ipynb #349b4554
+_RUN = 2048  # So many distances stay in the cache while every entry is compared with them
+
+
 @kernel
 def _ranks(squared: Floats, columns: Ints) -> Ints:
     "The rank, from 1, of some entries within their rows."
-    ranks, run = (
-        np.ones(columns.shape, np.int64),
-        2048,
-    )  # A run stays in the cache while every entry is compared with it
+    ranks = np.ones(columns.shape, np.int64)
     for i in range(len(squared)):
-        for first in range(0, squared.shape[1], run):
+        for first in range(0, squared.shape[1], _RUN):
             for slot in range(columns.shape[1]):
                 j, count = columns[i, slot], 0
-                split, value = min(max(j, first), first + run), squared[i, j]
-                earlier, later = squared[i, first:split], squared[i, split : first + run]
+                split, value = min(max(j, first), first + _RUN), squared[i, j]
+                earlier, later = squared[i, first:split], squared[i, split : first + _RUN]
                 for other in range(len(earlier)):
                     count += earlier[other] <= value
                 for other in range(len(later)):
@@ -51,7 +51,8 @@ def _rank_costs(in_data: Floats, on_map: Floats, own: Ints, labels: Ints, k: int
     between = (labels[shown] != own) & (labels[shown] != UNLABELLED) & (own != UNLABELLED)
     within = (labels[true] == own) & (own != UNLABELLED)
     worst = k * (2 * n - 3 * k - 1) / 2 if k < n / 2 else (n - k) * (n - k - 1) / 2
-    return np.sum([false, missed, false * between, missed * within], axis=2).T / max(worst, 1)
+    costs = [false, missed, np.where(between, false, 0), np.where(within, missed, 0)]
+    return np.sum(costs, axis=2).T / max(worst, 1)
 
 # %% ../../nbs/embedding/10_quality.ipynb #1d7b91d4
 def _vote(squared: Floats, labels: Ints, voters: Ints) -> Ints:
@@ -65,6 +66,8 @@ def _vote(squared: Floats, labels: Ints, voters: Ints) -> Ints:
     return votes[np.arange(len(votes)), support.argmax(axis=1)]
 
 # %% ../../nbs/embedding/10_quality.ipynb #8bade548
+_MARGIN = 0.05  # Two accuracies that are closer than this agree
+_REAL_CLASSES = 0.75  # The balanced accuracy in the data from which the classes are not in doubt
 _MEANINGS = {
     "trustworthiness": "neighbours on the map are neighbours in the data",
     "continuity": "neighbours in the data are neighbours on the map",
@@ -87,7 +90,7 @@ class Quality(ShowsSummary, Bunch):
 
     def _flattered_score(self) -> str | None:
         scores = ("accuracy", "balanced_accuracy") if "map_accuracy" in self else ()
-        return next((score for score in scores if self[f"map_{score}"] - self[f"data_{score}"] > 0.05), None)
+        return next((score for score in scores if self[f"map_{score}"] - self[f"data_{score}"] > _MARGIN), None)
 
     @property
     def verdict(self) -> str:
@@ -97,11 +100,11 @@ class Quality(ShowsSummary, Bunch):
         score = self._flattered_score() or "accuracy"
         on_map, in_data = self[f"map_{score}"], self[f"data_{score}"]
         figures = f"{score.replace('_', ' ').capitalize()} is {on_map:.0%} on the map and {in_data:.0%} in the data."
-        if self.flatters and self["data_balanced_accuracy"] >= 0.75:
+        if self.flatters and self["data_balanced_accuracy"] >= _REAL_CLASSES:
             return f"{figures} The map flatters the classes: they are real, but overlap more than it shows."
         if self.flatters:
             return f"{figures} The map flatters the classes: the data do not show this separation."
-        if in_data - on_map > 0.05:
+        if in_data - on_map > _MARGIN:
             return f"{figures} The classes are further apart in the data than the map shows."
         return f"{figures} The map does not overstate the separation."
 
@@ -111,6 +114,10 @@ class Quality(ShowsSummary, Bunch):
         return Summary(table, title, [self.verdict] if self.verdict else [])
 
 # %% ../../nbs/embedding/10_quality.ipynb #d864dd3a
+_PAIR_BUDGET = 10**8  # All the pairs of 10,000 points
+_LEAST_SAMPLES = 2000
+
+
 @serial_blas()
 def score_map(
     data: Points,
@@ -125,7 +132,8 @@ def score_map(
     rng, centre = check_random_state(random_state), np.median(positions, axis=0)
     mapped = EuclideanPoints.of(positions, centre, power_of_two(np.ptp(positions, axis=0).max(keepdims=True)))
 
-    order, size = rng.permutation(len(data)), max_samples or max(10**8 // len(data), 2000)
+    order = rng.permutation(len(data))
+    size = max_samples or max(_PAIR_BUDGET // len(data), _LEAST_SAMPLES)
     voters = np.flatnonzero(labels != UNLABELLED)
     ranked, guessed = order[:size], order[labels[order] != UNLABELLED][:size]
     rows = np.union1d(ranked, guessed)
@@ -146,23 +154,51 @@ def score_map(
 
 
 def embedding_quality(
-    X: Any,  # (n_points, n_features), or distances if the metric is "precomputed"
-    positions: Any,  # (n_points, n_components) The map
-    labels: Any = None,  # (n_points,) None or NaN where unknown
+    X: Any,
+    positions: Any,
+    labels: Any = None,
     n_neighbors: int = 32,
-    metric: Metric = "euclidean",  # Of the data; the map's is Euclidean
-    max_samples: int | None = None,  # Points to average over. By default all of 10,000, and never under 2,000
+    metric: Metric = "euclidean",
+    max_samples: int | None = None,
     random_state: Any = 0,
     n_jobs: int | None = -1,
 ) -> Quality:
-    "How well a map keeps the data's neighbourhoods and, given labels, whether it flatters the classes."
-    data, positions = as_points(X, metric), check_array(positions, dtype=float, input_name="positions")
+    """How well a map keeps the data's neighbourhoods and, given labels, whether it flatters the classes.
+
+    Parameters
+    ----------
+    X : array of shape (n_points, n_features)
+        Or a square matrix of distances, if the metric is "precomputed".
+    positions : array of shape (n_points, n_components)
+        The map, from any method.
+    labels : array of shape (n_points,), optional
+        None or NaN where the class is unknown.
+    n_neighbors : int, default=32
+        The size of the neighbourhoods that are compared. The accuracies always use ten.
+    metric : str or callable, default="euclidean"
+        That of the data. The map's is Euclidean.
+    max_samples : int, optional
+        The points to average over. By default all, up to 10,000; of more, a sample of at least 2,000.
+    random_state : int, RandomState or None, default=0
+        Draws that sample.
+    n_jobs : int, default=-1
+        The number of threads; -1 is one for each core.
+
+    Returns
+    -------
+    quality : Quality
+        `trustworthiness` and `continuity`. With labels also `between_class_trustworthiness`,
+        `within_class_continuity`, `map_accuracy`, `data_accuracy`, their balanced forms, and a `verdict`.
+    """
+    data = as_points(X, metric)
+    positions = check_array(plain_numbers(positions, "positions"), dtype=float, input_name="positions")
     if len(positions) != len(data):
         raise ValueError(
             f"positions has {len(positions)} rows and X has {len(data)}: give one position for each point."
         )
     check_count(n_neighbors, "n_neighbors", 1)
-    check_count(1 if max_samples is None else max_samples, "max_samples", 1)
+    if max_samples is not None:
+        check_count(max_samples, "max_samples", 1)
     if n_neighbors >= len(data) - 1:
         n_neighbors = max((len(data) - 1) // 2, 1)
         warnings.warn(f"n_neighbors is too large for {len(data)} points: using {n_neighbors}.", stacklevel=2)

@@ -14,9 +14,12 @@ import numpy as np
 from numba.extending import intrinsic, overload
 
 # %% ../../nbs/embedding/03_simd.ipynb #9ef727a5
+_NEGLIGIBLE = 50
+
+
 def decay(x: Any) -> Any:
     "exp(-x) for x ≥ 0, or zero if that is negligible. In a kernel it keeps the precision of x, and vectorises."
-    return np.where(x < 50, np.exp(-x), 0)
+    return np.where(x < _NEGLIGIBLE, np.exp(-x), 0)
 
 
 @overload(decay, jit_options={"fastmath": {"contract"}}, strict=False)
@@ -26,14 +29,14 @@ def _compiled_decay(x: Any) -> Callable[[Any], Any]:
     mantissa_bits, bias = np.finfo(real).nmant, np.finfo(real).maxexp - 1
 
     def compiled(x: Any) -> Any:
-        bounded = x if x < real(50) else real(50)
+        bounded = x if x < real(_NEGLIGIBLE) else real(_NEGLIGIBLE)
         halvings = np.rint(bounded * real(1 / math.log(2)))
         rest = halvings * real(math.log(2)) - bounded
         series = real(0)
         for coefficient in taylor:
             series = series * rest + coefficient
         power: Any = integer((bias - np.int32(halvings)) << mantissa_bits).view(real)
-        return series * power if x < real(50) else real(0)
+        return series * power if x < real(_NEGLIGIBLE) else real(0)
 
     return compiled
 

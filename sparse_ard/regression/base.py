@@ -18,12 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import check_choice, check_number
-from sparse_ard.regression.inputs import (
-    check_new_table,
-    check_rows,
-    column_names,
-    naming_bad_values,
-)
+from .inputs import check_new_table, check_rows, column_names, naming_bad_values
 from .moments import Moments
 from .problem import Problem, problems_from_moments, read_moments, read_problems
 from ..runtime import Floats, Mask, Progress, progress_bar
@@ -44,7 +39,7 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
     converged_: Any
     _moments: Moments | None
     _targets: list[Any] | None
-    _one_solve = False
+    _one_solve = False  # See `read_problems`
 
     def _check_options(self) -> None:
         check_choice("fit_intercept", self.fit_intercept, (True, False))
@@ -96,8 +91,12 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
             result["intercept_"] = float(problem.y_mean - problem.x_mean @ result["coef_"])
         for name, value in results[0].items():
             values = [result[name] for result in results]
-            stackable = name.endswith("_") and isinstance(value, np.ndarray | float | int)
-            setattr(self, name, value if len(results) == 1 else np.array(values) if stackable else values)
+            if len(results) == 1:
+                setattr(self, name, value)
+            elif isinstance(value, np.ndarray | float | int):
+                setattr(self, name, np.array(values))
+            else:
+                setattr(self, name, values)
         if not np.all(self.converged_):
             message = f"{type(self).__name__} did not converge in max_iter={self.max_iter}. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -115,10 +114,11 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
 
     def _previous(self, name: str, problem: Problem) -> Floats | None:
         "The last fit's values of an attribute for this target, if a warm start was asked for and they suit it."
-        values = np.atleast_2d(getattr(self, name, []) if self.warm_start else [])
-        return (
-            values[problem.target] if problem.target < len(values) and values.shape[1] == len(problem.moment) else None
-        )
+        if not (self.warm_start and hasattr(self, name)):
+            return None
+        values = np.atleast_2d(getattr(self, name))
+        suits = problem.target < len(values) and values.shape[1] == len(problem.moment)
+        return values[problem.target] if suits else None
 
     @property
     def support_(self) -> Mask:
@@ -132,14 +132,24 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
     def summary(self, level: float = 0.95) -> Summary:
         "A table of the terms that were kept. Any intervals in it have the probability `level`."
         check_is_fitted(self, "coef_")
+        kept = np.nonzero(self.support_)
+        columns = {name: values[kept] for name, values in self._summary_columns(level).items()}
+        table = pd.DataFrame(columns, self._summary_index())
+        title = f"{type(self).__name__} kept {len(table)} of {self.coef_.size} terms"
+        notes = self._summary_notes(level)
+        if self.fit_intercept:
+            intercept = ", ".join(f"{value:.6g}" for value in np.atleast_1d(self.intercept_))
+            notes = [f"Intercept: {intercept}.", *notes]
+        return Summary(table, title, notes)
+
+    def _summary_index(self) -> Any:
+        "The names of the terms that were kept, each under its target if there are several."
         names, kept = column_names(self), np.nonzero(self.support_)
         terms = [names[j] for j in kept[-1]]
-        targets = [self._targets[target] for target in kept[0]] if self._targets and len(kept) > 1 else kept[0]
-        index = terms if len(kept) == 1 else pd.MultiIndex.from_arrays([targets, terms], names=["target", "term"])
-        table = pd.DataFrame({name: values[kept] for name, values in self._summary_columns(level).items()}, index)
-        title = f"{type(self).__name__} kept {len(terms)} of {self.coef_.size} terms"
-        intercept = ", ".join(f"{value:.6g}" for value in np.atleast_1d(self.intercept_))
-        return Summary(table, title, [f"Intercept: {intercept}."] * self.fit_intercept + self._summary_notes(level))
+        if self.coef_.ndim == 1:
+            return terms
+        targets = [self._targets[target] for target in kept[0]] if self._targets else kept[0]
+        return pd.MultiIndex.from_arrays([targets, terms], names=["target", "term"])
 
     def _summary_columns(self, level: float) -> dict[str, Floats]:
         return {"coef": self.coef_}

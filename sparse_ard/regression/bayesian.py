@@ -37,7 +37,8 @@ class _Uncertainty(NamedTuple):
         return cov
 
     def predictive_std(self, X: Any) -> Floats:
-        return np.sqrt(self.least_var + (((dense(X[:, self.active]) - self.centre) @ self.root.T) ** 2).sum(axis=1))
+        offsets = dense(X[:, self.active]) - self.centre
+        return np.sqrt(self.least_var + ((offsets @ self.root.T) ** 2).sum(axis=1))
 
 # %% ../../nbs/regression/17_bayesian.ipynb #dd4ba07a
 class BayesianRegressor(Regressor):
@@ -54,14 +55,16 @@ class BayesianRegressor(Regressor):
         check_number("noise_var", self.noise_var, 0, above=True, also=(None,))
 
     def _objective(self, problem: Problem) -> Objective:
-        noise_var = self.noise_var and max(self.noise_var / problem.y_scale**2, LEAST_RSS / problem.n_rows)
+        noise_var = None
+        if self.noise_var is not None:
+            noise_var = max(self.noise_var / problem.y_scale**2, LEAST_RSS / problem.n_rows)
         return Objective(problem.candidates, noise_var, tol=max(self.tol, 1e-12), max_iter=int(self.max_iter))
 
     def _warm_posterior(self, problem: Problem) -> Posterior | None:
         prior_var = self._previous("prior_var_", problem)
         if prior_var is None:
             return None
-        active = np.flatnonzero(prior_var * problem.candidates)
+        active = np.flatnonzero((prior_var > 0) & problem.candidates)
         ridge = np.atleast_1d(self.noise_var_)[problem.target] / (prior_var * problem.x_scale**2)[active]
         return solve_posterior(problem, active, ridge, self._objective(problem).noise_var)
 
@@ -87,7 +90,7 @@ class BayesianRegressor(Regressor):
             active,
             root=np.sqrt(posterior.noise_var) * posterior.root * scale,
             centre=problem.x_mean[active],
-            least_var=noise_var * (problem.n_rows + self.fit_intercept) / problem.weight,
+            least_var=noise_var * (problem.n_rows + int(problem.centred)) / problem.weight,
             dof=np.inf if self.noise_var else max(problem.dof - len(active), 1),
         )
         return {
@@ -136,5 +139,7 @@ class BayesianRegressor(Regressor):
 
     def _summary_notes(self, level: float) -> list[str]:
         noise = ", ".join(f"{std:.4g}" for std in np.sqrt(np.atleast_1d(self.noise_var_)))
-        intervals = f" Low and high bound a {100 * level:g} % interval, given these terms."
-        return [f"Noise standard deviation: {noise}.{intervals * bool(self.support_.any())}"]
+        note = f"Noise standard deviation: {noise}."
+        if self.support_.any():
+            note += f" Low and high bound a {100 * level:g} % interval, given these terms."
+        return [note]

@@ -25,6 +25,10 @@ from .select import INFLATIONS, penalties_to_try, thresholds_to_try
 from ..runtime import Floats, Progress
 
 # %% ../../nbs/regression/18_estimators.ipynb #9a5ab719
+_PLAUSIBLE = 0.2  # The inclusion probability from which a column that was left out is named
+_MAX_RIVALS = 10
+
+
 class SparseARD(BayesianRegressor):
     """Sparse Bayesian regression with nothing to tune.
 
@@ -91,10 +95,12 @@ class SparseARD(BayesianRegressor):
         return super()._summary_columns(level) | {"probability": self.inclusion_prob_}
 
     def _summary_notes(self, level: float) -> list[str]:
-        left_out = np.atleast_2d(self.inclusion_prob_ * ~self.support_).max(axis=0)
-        names, likeliest = column_names(self), np.argsort(-left_out, kind="stable")[:10]
-        rivals = ", ".join(f"{names[j]} ({left_out[j]:.2f})" for j in likeliest if left_out[j] >= 0.2)
-        return super()._summary_notes(level) + [f"Left out, but plausible (probability): {rivals}."] * bool(rivals)
+        notes, names = super()._summary_notes(level), column_names(self)
+        left_out = np.atleast_2d(np.where(self.support_, 0.0, self.inclusion_prob_)).max(axis=0)
+        likeliest = np.argsort(-left_out, kind="stable")[:_MAX_RIVALS]
+        if rivals := [f"{names[j]} ({left_out[j]:.2f})" for j in likeliest if left_out[j] >= _PLAUSIBLE]:
+            notes.append(f"Left out, but plausible (probability): {', '.join(rivals)}.")
+        return notes
 
 # %% ../../nbs/regression/18_estimators.ipynb #c149073a
 class ARD(BayesianRegressor):
@@ -160,10 +166,8 @@ class ARD(BayesianRegressor):
         fit_with = partial(maximiser.variant, plain, penalty_cap=self.penalty_cap)
         ranges = {"inflation": lambda: INFLATIONS, "penalty": lambda: penalties_to_try(plain.posterior)}
         fit, result = self._select(fit_with, ranges)
-        weights = lasso_weights(
-            fit.posterior, maximiser.changed(result["inflation_"], result["penalty_"], self.penalty_cap)
-        )
-        return result | {"lasso_weights_": weights / problem.price_scale}
+        objective = maximiser.changed(result["inflation_"], result["penalty_"], self.penalty_cap)
+        return result | {"lasso_weights_": lasso_weights(fit.posterior, objective) / problem.price_scale}
 
 # %% ../../nbs/regression/18_estimators.ipynb #f93b23f2
 class STSBL(BayesianRegressor):

@@ -79,7 +79,8 @@ Gram = StoredGram | LazyGram
 def first_of_twins(gram: Gram, n_features: int) -> Mask:
     "False for each column that repeats an earlier one, up to its units."
     everything = np.arange(n_features)
-    prints = np.abs(gram.times(everything, np.sin(np.outer([1.0, 2.0], (everything + 1.0) ** 2))))
+    probes = np.sin(np.outer([1.0, 2.0], (everything + 1.0) ** 2))
+    prints = np.abs(gram.times(everything, probes))
     order = np.argsort(prints[0])
     differs = np.abs(np.diff(prints[:, order], prepend=-np.inf)).max(axis=0) > 1e-12 * prints.max()
     first = np.zeros(n_features, dtype=bool)

@@ -20,7 +20,8 @@ from ..runtime import Floats
 # %% ../../nbs/regression/11_inclusion.ipynb #8ba2829e
 def _near(posterior: Posterior, objective: Objective) -> Floats:
     "Inclusion probabilities among the models one change away from `posterior`."
-    problem, active, (overlap, s, q) = posterior.problem, posterior.active, posterior.leftover
+    problem, active = posterior.problem, posterior.active
+    overlap, s, q = posterior.leftover
     charge, dof = charges(int(objective.allowed.sum())), noise_dof(problem, objective)
 
     def worth_of(explained: Floats, left: Floats) -> Floats:
@@ -31,9 +32,10 @@ def _near(posterior: Posterior, objective: Objective) -> Floats:
     outside[active] = False
     explained = np.divide(q * q, s, out=np.zeros(len(s)), where=outside & (s > UNRESOLVED))
     to_add = (worth_of(explained, posterior.misfit - explained) - charge[len(active)]) / 2
-    probability = expit(to_add) * outside
+    probability = np.where(outside, expit(to_add), 0.0)
     if not len(active):
         return probability
+    # From here on there is a row for each active term: what it explains, and what each column would in its place.
     precision, mean = posterior.noise_var / posterior.var, posterior.mean
     own = ((mean * precision) ** 2 / np.maximum(precision - posterior.ridge, UNRESOLVED))[:, None]
     left = posterior.misfit - own * (posterior.ridge / precision)[:, None]
@@ -42,7 +44,7 @@ def _near(posterior: Posterior, objective: Objective) -> Floats:
     kept = worth_of(own, left)
     to_drop = (charge[len(active) - 1] - kept) / 2
     to_swap = (worth_of(instead, left + shortfall) - kept) / 2
-    swap_odds = (_odds(to_swap) - _odds(to_drop + to_add)).clip(0) * outside
+    swap_odds = np.where(outside, _odds(to_swap) - _odds(to_drop + to_add), 0.0).clip(0)
     total = 1 + _odds(to_drop[:, 0]) + swap_odds.sum(axis=1)
     probability += (1 - probability) * ((1 / total) @ swap_odds).clip(max=1)
     probability[active] = 1 / total
@@ -56,5 +58,6 @@ def _odds(log_odds: Floats) -> Floats:
 def inclusion_probabilities(models: Sequence[Model], posteriors: Sequence[Posterior], objective: Objective) -> Floats:
     "The probability that each column belongs in the model, from the result of `search`."
     weights = np.exp([(models[0].cost - model.cost) / 2 for model in models])
-    weights = weights[weights > 1e-3]
-    return weights @ np.array([_near(posterior, objective) for posterior in posteriors[: len(weights)]]) / weights.sum()
+    weights = weights[weights > 1e-3]  # The best come first, and the rest would not show
+    near_each = np.array([_near(posterior, objective) for posterior in posteriors[: len(weights)]])
+    return weights @ near_each / weights.sum()

@@ -122,8 +122,11 @@ def naming_bad_values(estimator: BaseEstimator, rows: Rows) -> Iterator[None]:
         yield
     except UnusableColumn as error:
         (j,), n_features = error.args, rows.X.shape[1]
-        where = f"X, in column {column_names(estimator)[j]!r}," if j < n_features else "y"
-        values = np.asarray(dense(rows.X[:, [j]] if j < n_features else rows.Y[:, [j - n_features]])).ravel()
+        if j < n_features:
+            where, column = f"X, in column {column_names(estimator)[j]!r},", rows.X[:, [j]]
+        else:
+            where, column = "y", rows.Y[:, [j - n_features]]
+        values = np.asarray(dense(column)).ravel()
         if len(bad := np.flatnonzero(~np.isfinite(values))):
             what = "NaN" if np.isnan(values[bad[0]]) else "infinity"
             raise ValueError(f"{where} contains {what} at row {bad[0]}. Fill in or drop such rows.") from None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .problem import Problem
-from ..runtime import Floats, kernel
+from ..runtime import Floats, Ints, Mask, kernel
 
 # %% ../../nbs/regression/04_lasso.ipynb #22f850e6
 @kernel
@@ -64,7 +64,8 @@ def _settle(gram: Floats, price: Floats, coef: Floats, pull: Floats) -> None:
         for j in range(n):
             change[j] = pull[j] - np.sign(coef[j]) * price[j] if coef[j] != 0 else 0.0
             imbalance += change[j] ** 2
-        goal = goal or max(1e-4 * imbalance, 1e-32)
+        if not goal:  # A hundredth of the first imbalance, in length: the next sweep may change the signs anyway
+            goal = max(1e-4 * imbalance, 1e-32)
         if imbalance <= goal:
             return
         for j in range(n):
@@ -138,6 +139,34 @@ def _extrapolate(before: Floats, last: Floats, reach: float, out: Floats) -> Non
         out[j] = guess if guess * last[j] > 0 else 0.0
 
 
+def _solve_run(
+    solver: str, gram: Floats, moment: Floats, weights: Floats, run: Floats, start: Floats, tol: float, max_iter: int
+) -> tuple[Floats, int]:
+    "The coefficients of a working set for each penalty in `run`, and the iterations taken."
+    found, prices, n_iter = np.tile(start, (len(run), 1)), np.outer(run, weights), 0
+    for i in range(len(run)):
+        if i > 1 and run[i - 1] < run[i - 2]:
+            reach = (run[i] - run[i - 1]) / (run[i - 1] - run[i - 2])
+            _extrapolate(found[i - 2], found[i - 1], reach, found[i])
+        elif i:
+            found[i] = found[i - 1]
+        n_iter += SOLVERS[solver](gram, moment, prices[i], found[i], tol, max_iter)
+    return found, n_iter
+
+
+_FEW_COLUMNS = 256  # So few are all put in the working set
+_N_EXTRA = 64  # Of more, at least this many join it at a time
+_RUN_LENGTH = 8  # Penalties between two checks against all the columns
+
+
+def _most_urgent(pull: Floats, weights: Floats, chosen: Mask, n_nonzero: int) -> Ints:
+    "The columns to add to the working set: those that pull hardest for their price."
+    n_features = len(pull)
+    n_extra = n_features if n_features <= _FEW_COLUMNS else min(_N_EXTRA + n_nonzero // 2, n_features)
+    urgency = np.where(chosen, -1.0, np.abs(pull) / (weights + 1e-100))
+    return np.argpartition(urgency, -n_extra)[-n_extra:]
+
+# %% ../../nbs/regression/04_lasso.ipynb #e02f06db
 class LassoSolution(NamedTuple):
     "Scaled coefficients for each penalty, with the proof of their accuracy."
 
@@ -160,21 +189,19 @@ def solve_lasso(
     weights = np.where(allowed, weights, 1e100)
     coefs, gaps = np.zeros((len(penalties), len(moment))), np.zeros(len(penalties))
     coef = np.zeros(len(moment)) if start is None else start
-    pull = moment - problem.gram.times(np.flatnonzero(coef), coef[None, coef != 0])[0] if coef.any() else moment
-    chosen, done, n_iter = coef != 0, 0, 0
+    chosen, pull = coef != 0, moment
+    if chosen.any():
+        pull = moment - problem.gram.times(np.flatnonzero(chosen), coef[None, chosen])[0]
+    done, n_iter = 0, 0
     while done < len(penalties):
-        n_extra = min(len(moment) if len(moment) <= 256 else 64 + np.count_nonzero(coef) // 2, len(moment))
-        urgency = np.where(chosen, -1.0, np.abs(pull) / (weights + 1e-100))
-        chosen[np.argpartition(urgency, -n_extra)[-n_extra:]] = True
-        complete = bool(np.all(chosen >= allowed))
-        working, run = np.flatnonzero(chosen & allowed), penalties[done : None if complete else done + 8]
-        gram, found = problem.gram.block(working), np.tile(coef[working], (len(run), 1))
-        part, prices = moment[working], np.outer(run, weights[working])
-        for i in range(len(run)):
-            if i:
-                reach = (run[i] - run[i - 1]) / (run[i - 1] - run[i - 2]) if i > 1 and run[i - 1] < run[i - 2] else 0.0
-                _extrapolate(found[max(i - 2, 0)], found[i - 1], reach, found[i])
-            n_iter += SOLVERS[solver](gram, part, prices[i], found[i], tol / 2, max_iter)
+        chosen[_most_urgent(pull, weights, chosen, int(np.count_nonzero(coef)))] = True
+        working = np.flatnonzero(chosen & allowed)
+        run = penalties[done : done + _RUN_LENGTH] if np.any(allowed & ~chosen) else penalties[done:]
+        gram = problem.gram.block(working)
+        found, steps = _solve_run(
+            solver, gram, moment[working], weights[working], run, coef[working], tol / 2, max_iter
+        )
+        n_iter += steps
         for penalty, values, pull in zip(run, found, moment - problem.gram.times(working, found), strict=True):
             coef, price = coefs[done], penalty * weights
             coef[working] = values

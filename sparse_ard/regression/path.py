@@ -16,13 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..checks import check_choice, check_count
 from .base import Regressor
-from sparse_ard.regression.inputs import (
-    by_column,
-    check_amounts,
-    check_rows,
-    column_names,
-    naming_bad_values,
-)
+from .inputs import by_column, check_amounts, check_rows, column_names, naming_bad_values
 from .lasso import SOLVERS, solve_lasso
 from .problem import Problem, read_problems
 from ..runtime import Floats, Progress
@@ -78,11 +72,15 @@ class WeightedLasso(Regressor):
         super()._check_options()
         check_choice("solver", self.solver, SOLVERS)
 
+    def _prices(self, name: str, values: Any, problem: Problem) -> Floats:
+        "The user's number, or one for each column, in scaled units."
+        return check_amounts(name, by_column(name, values, self), len(problem.moment), "column") * problem.price_scale
+
     def _solve(self, problem: Problem) -> dict[str, Any]:
-        penalty = by_column("penalty", self.penalty, self)
-        prices = check_amounts("penalty", penalty, len(problem.moment), "column") * problem.price_scale
+        prices = self._prices("penalty", self.penalty, problem)
         start = self._previous("coef_", problem)
-        start = None if start is None else start / problem.coef_scale * (problem.varies & np.isfinite(prices))
+        if start is not None:
+            start = np.where(problem.varies & np.isfinite(prices), start / problem.coef_scale, 0.0)
         found = solve_lasso(problem, prices, np.ones(1), start, self.solver, self.tol, int(self.max_iter))
         return {
             "coef_": found.coefs[0] * problem.coef_scale,
@@ -116,23 +114,45 @@ def _highest_penalty(problem: Problem, prices: Floats) -> float:
     pull, free, priced = problem.moment, np.flatnonzero(prices == 0), prices > 0
     if len(free):
         pull = pull - np.linalg.lstsq(problem.gram.block(free), pull[free])[0] @ problem.gram.rows(free)
-    # A hair above the bound, so that rounding lets no term in.
-    return float(np.max(np.abs(pull[priced]) / prices[priced], initial=0) * (1 + 1e-14)) or 1.0
+    bound = np.max(np.abs(pull[priced]) / prices[priced], initial=0)
+    return float(bound * (1 + 1e-14)) if bound else 1.0  # A hair above, so that rounding lets no term in
 
 
 def lasso_path(
-    X: Any,  # (n_rows, n_features), in any form that the regressors take
-    y: Any,  # (n_rows,)
-    weights: Any = None,  # (n_features,) each column's price is the penalty times its weight
+    X: Any,
+    y: Any,
+    weights: Any = None,
     n_penalties: int = 100,
-    eps: float = 1e-2,  # The last penalty over the first
+    eps: float = 1e-2,
     *,
-    penalties: Any = None,  # Your own values, in place of `n_penalties` and `eps`; they are sorted to fall
-    solver: str = "cd",  # Or "fista"
-    tol: float = 1e-9,  # The duality gap at which to stop, as a share of the target's sum of squares
+    penalties: Any = None,
+    solver: str = "cd",
+    tol: float = 1e-9,
     max_iter: int = 1000,
 ) -> LassoPath:
-    "The weighted Lasso for a falling range of penalties. No intercept is fitted, so centre the data first."
+    """The weighted Lasso for a falling range of penalties. No intercept is fitted, so centre the data first.
+
+    Parameters
+    ----------
+    X : table of shape (n_rows, n_features)
+        In any form that the regressors take.
+    y : array of shape (n_rows,)
+    weights : array of shape (n_features,), optional
+        Each column's price is the penalty times its weight. Zero leaves a column free, and infinity keeps it out.
+    n_penalties : int, default=100
+        They fall in equal ratios, from the least that keeps every priced column out.
+    eps : float, default=1e-2
+        The last penalty over the first.
+    penalties : array, optional
+        Your own values, in place of `n_penalties` and `eps`. They are sorted to fall.
+    solver, tol, max_iter
+        As for `WeightedLasso`.
+
+    Returns
+    -------
+    path : LassoPath
+        Its `coefs` have a row for each of its `penalties`.
+    """
     lasso = WeightedLasso(solver=solver, tol=tol, max_iter=max_iter)
     lasso._check_options()
     check_count(n_penalties, "n_penalties", 1)
@@ -143,12 +163,7 @@ def lasso_path(
         raise ValueError(f"y has {rows.Y.shape[1]} targets. lasso_path takes one: call it for each.")
     with naming_bad_values(lasso, rows):
         problem = read_problems(rows, centre=False)[0][0]
-    prices = (
-        check_amounts(
-            "weights", 1 if weights is None else by_column("weights", weights, lasso), rows.X.shape[1], "column"
-        )
-        * problem.price_scale
-    )
+    prices = lasso._prices("weights", 1.0 if weights is None else weights, problem)
     if penalties is None:
         penalties = _highest_penalty(problem, prices) * np.geomspace(1, eps, n_penalties)
     penalties = -np.sort(-np.array(penalties, dtype=float).ravel())
@@ -156,6 +171,7 @@ def lasso_path(
         raise ValueError("penalties must hold at least one value, and all must be finite and above zero.")
     coefs, gaps, _ = solve_lasso(problem, prices, penalties, None, solver, tol, int(max_iter))
     if gaps.max() > tol:
-        warnings.warn(f"lasso_path did not converge in max_iter={max_iter}. Raise it, or tol.", ConvergenceWarning, 2)
+        message = f"lasso_path did not converge in max_iter={max_iter}. Raise it, or tol."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     coefs *= problem.coef_scale
     return LassoPath(penalties, coefs, gaps, tuple(column_names(lasso)))

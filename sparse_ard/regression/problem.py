@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ..checks import dense, is_lazy
 from .gram import Gram, LazyGram, StoredGram, first_of_twins
-from .moments import Moments, Rows, distinct_rows, shifted_block, tally_of
+from .moments import Moments, Rows, Tally, distinct_rows, shifted_block, tally_of
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/03_problem.ipynb #3ec08f94
@@ -55,8 +55,11 @@ class Problem:
 
     @cached_property
     def dof(self) -> float:
-        could_interpolate = self.n_distinct - self.centred <= self.candidates.sum()
-        return (min(self.n_rows, self.n_distinct) if could_interpolate else self.n_rows) - self.centred
+        "The number of rows left to estimate the coefficients and the noise."
+        n_intercepts = int(self.centred)
+        could_interpolate = self.n_distinct <= self.candidates.sum() + n_intercepts
+        n_rows = min(self.n_rows, self.n_distinct) if could_interpolate else self.n_rows
+        return n_rows - n_intercepts
 
     @property
     def coef_scale(self) -> Floats:
@@ -76,8 +79,9 @@ class Problem:
             return rss
         if self.rows is None:
             return max(rss, 100 * doubt)
-        line = (columns, self.x_mean[columns], coef * self.coef_scale[columns], self.target, self.y_mean)
-        return self.rows.total(_block_rss, *line) / self.y_scale**2
+        user_coef = coef * self.coef_scale[columns]
+        rss = self.rows.total(_block_rss, columns, self.x_mean[columns], user_coef, self.target, self.y_mean)
+        return rss / self.y_scale**2
 
 
 def _block_rss(
@@ -91,28 +95,29 @@ class UnusableColumn(ValueError):
     "A column of `[X, Y]`, whose index is the only argument, is not finite or is of an extreme size."
 
 
-def _inverse_lengths(mean: Floats, squares: Floats, weight: float, n_features: int) -> Floats:
+def _inverse_lengths(mean: Floats, squares: Floats, weight: float) -> Floats:
     "One over the length of each column of `[X, Y]`, or zero for a constant."
     if not weight > 0:
         raise ValueError("sample_weight is zero for every row. Give at least one row a positive weight.")
     spread = np.sqrt(np.abs(squares) / weight)
     size = np.maximum(spread, np.abs(mean))
-    if len(bad := np.flatnonzero(~((size < 1e70) & ((size > 1e-70) | (size == 0))))):
-        raise UnusableColumn(int(bad[0]))
+    usable = (size == 0) | ((size > 1e-70) & (size < 1e70))
+    if not usable.all():
+        raise UnusableColumn(int(usable.argmin()))
     return np.divide(1 / np.sqrt(weight), spread, out=np.zeros(len(size)), where=spread > ROUNDING * size)
 
 
 def _assemble(
     gram: Gram,
     crossed: Floats,  # (n_targets, n_features) centred products of targets and columns, unscaled
-    mean: Floats,
-    inverse: Floats,
-    tally: Floats,
+    mean: Floats,  # (n_features + n_targets,)
+    inverse: Floats,  # The same shape, from `_inverse_lengths`
+    tally: Tally,
     n_distinct: int,
     centre: bool,
     rows: Rows | None,
 ) -> list[Problem]:
-    n, (weight, n_weighted, n_fractional) = crossed.shape[1], tally
+    n = crossed.shape[1]
     varies = inverse > 0
     scale = np.divide(1, inverse, out=np.ones(len(inverse)), where=varies)
     return [
@@ -120,8 +125,8 @@ def _assemble(
             gram=gram,
             moment=moment,
             energy=float(varies[n + target]),
-            weight=weight,
-            n_rows=n_weighted if n_fractional else weight,
+            weight=tally.weight,
+            n_rows=tally.n_rows,
             n_distinct=n_distinct,
             centred=centre,
             x_mean=mean[:n],
@@ -137,31 +142,33 @@ def _assemble(
 
 # %% ../../nbs/regression/03_problem.ipynb #0aadfbfd
 MAX_STORED_COLUMNS = 20_000  # Their moments take 3.2 GB
+_CHEAP_TO_COPY = 2**26  # Entries of a table: 0.5 GB
 
 
 def problems_from_moments(moments: Moments, n_features: int, centre: bool, rows: Rows | None = None) -> list[Problem]:
     "One problem for each target."
     n, scatter = n_features, moments.scatter
-    inverse = _inverse_lengths(moments.mean, scatter.diagonal(), moments.tally[0], n)
+    inverse = _inverse_lengths(moments.mean, scatter.diagonal(), moments.tally.weight)
     matrix = np.multiply(scatter[:n, :n], inverse[:n], order="C")
     matrix *= inverse[:n, None]
-    counts = (moments.tally, len(moments.distinct))
-    return _assemble(StoredGram(matrix), scatter[n:, :n], moments.mean, inverse, *counts, centre, rows)
+    gram, n_distinct = StoredGram(matrix), len(moments.distinct)
+    return _assemble(gram, scatter[n:, :n], moments.mean, inverse, moments.tally, n_distinct, centre, rows)
 
 
 def _wide_problems(rows: Rows, centre: bool) -> list[Problem]:
     n = rows.X.shape[1]
     with np.errstate(all="ignore"):
         block, shift = shifted_block(rows.X, rows.Y, rows.weights, centre)
-        crossed = dense(block[:, n:].T @ block)
-        weight, crossed, sums = crossed[-1, -1], crossed[:-1, :n], crossed[-1, :-1]
-        centring = sums * centre / np.sqrt(weight)
+        products = dense(block[:, n:].T @ block)  # Of the targets and the ones, with every column
+        weight, sums = products[-1, -1], products[-1, :-1]
+        centring = sums / np.sqrt(weight) if centre else np.zeros(len(sums))
         squares = block.power(2).sum(axis=0) if sparse.issparse(block) else np.einsum("ij,ij->j", block, block)
         mean, squares = shift + centring / np.sqrt(weight), squares[:-1] - centring**2
-    inverse = _inverse_lengths(mean, squares, weight, n)
+    inverse = _inverse_lengths(mean, squares, weight)
     gram = LazyGram(block[:, :n], centring[:n], inverse[:n])
-    counts = (tally_of(len(rows.Y), rows.weights), len(distinct_rows(rows.X, rows.Y, rows.weights)))
-    return _assemble(gram, crossed - np.outer(centring[n:], centring[:n]), mean, inverse, *counts, centre, rows)
+    crossed = products[:-1, :n] - np.outer(centring[n:], centring[:n])
+    tally, n_distinct = tally_of(len(rows.Y), rows.weights), len(distinct_rows(rows.X, rows.Y, rows.weights))
+    return _assemble(gram, crossed, mean, inverse, tally, n_distinct, centre, rows)
 
 
 def read_moments(rows: Rows, centre: bool) -> Moments:
@@ -174,16 +181,23 @@ def read_moments(rows: Rows, centre: bool) -> Moments:
     return rows.moments(centre)
 
 
+def _most_columns_to_reduce(X: Any, one_solve: bool) -> float:
+    "Up to this many columns, the whole Gram matrix is quicker than its parts on demand."
+    n_rows, n_features = X.shape
+    if one_solve and n_rows * n_features < _CHEAP_TO_COPY:
+        return 200
+    room = 2000 if sparse.issparse(X) else MAX_STORED_COLUMNS
+    return max(500, min(n_rows / 2, room))
+
+
 def read_problems(
     rows: Rows,
     centre: bool,
     one_solve: bool = False,  # So little of the Gram matrix will be used that even a tall table is better kept
 ) -> tuple[list[Problem], Moments | None]:
     "One problem for each target, and the moments if the table was reduced to them."
-    n_rows, n_features = rows.X.shape
-    room = 2000 if sparse.issparse(rows.X) else MAX_STORED_COLUMNS
-    cheap_to_copy = one_solve and n_rows * n_features < 2**26
-    if not is_lazy(rows.X) and n_features > (200 if cheap_to_copy else max(500, min(n_rows / 2, room))):
+    n_features = rows.X.shape[1]
+    if not is_lazy(rows.X) and n_features > _most_columns_to_reduce(rows.X, one_solve):
         return _wide_problems(rows, centre), None
     moments = read_moments(rows, centre)
     return problems_from_moments(moments, n_features, centre, rows), moments

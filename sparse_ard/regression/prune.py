@@ -76,7 +76,8 @@ def prune(maximiser: Maximiser, fit: Fit, rule: str, threshold: float) -> Fit:
     "Discard and refit, starting from `fit`, until every term passes the rule."
     problem, rounds, converged = maximiser.problem, [], True
     while True:
-        posterior, converged = fit.posterior, converged and fit.converged
+        posterior = fit.posterior
+        converged = converged and fit.converged
         score, keep = RULES[rule](posterior, threshold)
         coef, std = map(posterior.spread, _user_units(posterior))
         allowed, noise_var = posterior.spread(keep), fit.noise_var * problem.y_scale**2

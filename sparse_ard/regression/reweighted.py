@@ -20,7 +20,7 @@ def lasso_weights(posterior: Posterior, objective: Objective) -> Floats:
     slope = np.maximum(posterior.leftover.s, 0.0)
     if objective.penalty is not None and objective.penalty_cap is not None:
         below_cap = posterior.spread(posterior.prior_var) < objective.penalty_cap
-        slope += objective.inflation * objective.penalty * below_cap
+        slope[below_cap] += objective.inflation * objective.penalty[below_cap]
     return np.sqrt(posterior.noise_var * slope)
 
 
@@ -48,12 +48,14 @@ def first_noise_var(problem: Problem) -> float:
     "A deliberately high first estimate of the noise variance, from a Lasso."
     enough = min(len(problem.moment) / 2, problem.dof / 2, 50)
     weights, coef = np.where(problem.candidates, 1.0, np.inf), np.zeros(len(problem.moment))
-    for penalties in np.abs(problem.moment).max() * 0.95 ** np.arange(1, 501).reshape(-1, 20):
+    falling = np.abs(problem.moment).max() * 0.95 ** np.arange(1, 501)
+    for penalties in falling.reshape(-1, 20):  # A few at a time, since most will not be needed
         coefs = solve_lasso(problem, weights, penalties, coef).coefs
         full = np.count_nonzero(coefs, axis=1) > enough
-        coef = coefs[full.argmax() if full.any() else -1]
         if full.any():
+            coef = coefs[full.argmax()]
             break
+        coef = coefs[-1]
     chosen = np.flatnonzero(coef)
     refit = solve_posterior(problem, chosen, np.full(len(chosen), LEAST_RSS))
     return min(100 * refit.misfit, problem.energy + LEAST_RSS) / max(problem.dof, 1)

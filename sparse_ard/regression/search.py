@@ -40,7 +40,7 @@ def worth(z_squared: Floats, dof: float) -> Floats:
 def bars_for(charge: Floats, dof: float) -> Floats:
     "The z² at which a term is worth its charge."
     bar = charge + 3
-    for _ in range(6):
+    for _ in range(6):  # A fixed-point iteration, which gains about a digit each time
         bar = 1 + dof * np.expm1((charge + np.log(bar)) / dof)
     return bar
 
@@ -56,7 +56,8 @@ def _best_subset(best: Posterior, objective: Objective, charge: Floats) -> Ints:
     problem, size = best.problem, len(best.active)
     columns = working_set(best, promise_of(best, objective), n_extra=256)
     least, support, paid = np.inf, best.active, 0.0
-    for k, subsets in enumerate(best_subsets(problem, min(int(problem.dof) - 2, 2 * size + 10), columns=columns)):
+    max_size = min(int(problem.dof) - 2, 2 * size + 10)
+    for k, subsets in enumerate(best_subsets(problem, max_size, columns=columns)):
         paid += charge[k] + np.log(problem.dof)  # The second part stands in for the spread of the term's prior
         cost = problem.dof * np.log(max(subsets.rss[0], UNRESOLVED)) + paid
         if cost < least:
@@ -79,12 +80,16 @@ def _dense_start(best: Posterior, objective: Objective) -> Posterior | None:
         moment = problem.moment[columns]
         gram = problem.gram.block(columns) + UNRESOLVED * np.eye(len(columns))
         rss = max(problem.energy - float(moment @ np.linalg.solve(gram, moment)), UNRESOLVED)
-        hidden = (best.rss - rss) / n_left > rss / spare * (1 + 3 * np.sqrt(2 / n_left + 2 / spare))
+        explained_each, noise_var = (best.rss - rss) / n_left, rss / spare
+        hidden = explained_each > noise_var * (1 + 3 * np.sqrt(2 / n_left + 2 / spare))
         return _from_least_squares(problem, columns) if hidden else None
     plain = replace(objective, bars=None, tol=0.3, least_noise_var=1e-4 * best.noise_var)
     # Correlated columns rise and fall together, so their average wanders further.
-    kin = max(float(np.sum(best.rows**2)) / max(len(best.active), 1) - len(columns) / max(problem.dof, 1), 1)
-    hidden = promise_of(best, plain).clip(0).sum() / n_left > 1 + 3 * np.sqrt(2 * kin / n_left)
+    squared_correlations = float(np.sum(best.rows**2)) / max(len(best.active), 1)  # Of a term with all the columns
+    by_chance = len(columns) / max(problem.dof, 1)
+    kin = max(squared_correlations - by_chance, 1)
+    mean_z_squared = promise_of(best, plain).clip(0).sum() / n_left
+    hidden = mean_z_squared > 1 + 3 * np.sqrt(2 * kin / n_left)
     return maximise_sequentially(best, plain).posterior if hidden else None
 
 # %% ../../nbs/regression/10_search.ipynb #279af976
@@ -100,7 +105,8 @@ def search(start: Posterior, objective: Objective) -> tuple[Fit, list[Posterior]
     problem, charge = start.problem, charges(int(objective.allowed.sum()))
     paid, dof = np.append(0, np.cumsum(charge)), noise_dof(problem, objective)
     exact = replace(objective, bars=bars_for(charge, dof))
-    rough, lenient = replace(exact, tol=max(exact.tol, 0.01)), replace(exact, bars=bars_for(charge / 2, dof), tol=0.3)
+    rough = replace(exact, tol=max(exact.tol, 0.01))
+    lenient = replace(exact, bars=bars_for(charge / 2, dof), tol=0.3)
     found: dict[tuple[int, ...], Posterior] = {}
 
     def cost(posterior: Posterior) -> float:

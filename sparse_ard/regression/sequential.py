@@ -94,20 +94,25 @@ def working_set(posterior: Posterior, promise: Floats, n_extra: int) -> Ints:
 def _run_steps(posterior: Posterior, objective: Objective, working: Ints, tol: float) -> tuple[Posterior, bool]:
     problem, n = posterior.problem, len(working)
     free_noise = objective.noise_var is None and objective.is_evidence
+    slope: Floats = np.zeros(n)
+    free_ridge: Floats = np.zeros(n)
+    if objective.penalty is not None:
+        slope = objective.inflation * objective.penalty[working]
+    if objective.penalty_cap is not None:
+        free_ridge = posterior.noise_var / objective.penalty_cap[working]
     rules = Rules(
         noise_var=0.0 if free_noise else posterior.noise_var,
         dof=float(problem.dof),
-        slope=np.zeros(n) if objective.penalty is None else objective.inflation * objective.penalty[working],
-        free_ridge=np.zeros(n)
-        if objective.penalty_cap is None
-        else posterior.noise_var / objective.penalty_cap[working],
+        slope=slope,
+        free_ridge=free_ridge,
         bars=np.ones(n + 1) if objective.bars is None else objective.bars,
         swaps=objective.bars is not None,
     )
     table = build_table(posterior, working)
     # The table finds the misfit by subtraction, so it must be rebuilt once that has fallen a long way.
     least_misfit = max(1e-6 * posterior.misfit, objective.least_noise_var * problem.dof) if free_noise else -np.inf
-    settled = take_steps(table, len(posterior.active), rules, tol, 50 * n + 100, least_misfit)
+    max_steps = 50 * n + 100
+    settled = take_steps(table, len(posterior.active), rules, tol, max_steps, least_misfit)
     kept = table.ridge > 0
     return solve_posterior(problem, working[kept], table.ridge[kept], rules.noise_var or None), settled
 
@@ -120,23 +125,32 @@ def next_noise_var(posterior: Posterior, noise_var: float, objective: Objective)
     return objective.noise_var or updated_noise_var(with_noise_var(posterior, noise_var))
 
 
+def _pass_tolerance(objective: Objective, drift: float, share_waiting: float) -> float:
+    "Loose while the noise variance drifts, or while many columns wait to join the working set."
+    tol = max(objective.tol, 0.1 * min(drift, 1))
+    return max(tol, 0.03) if share_waiting > 0.02 else tol
+
+
 def maximise_sequentially(start: Posterior, objective: Objective) -> Fit:
     "Minimise the objective by single-term steps. `start` carries the first noise variance, not inflated."
     noise_var = objective.noise_var or start.noise_var
     posterior, history = with_noise_var(start, objective.inflation * noise_var), []
-    promise, drift = promise_of(posterior, objective), float(objective.noise_var is None and not objective.is_evidence)
+    promise = promise_of(posterior, objective)
+    noise_lags = objective.noise_var is None and not objective.is_evidence
+    drift = 1.0 if noise_lags else 0.0  # The relative change of the noise variance between passes
     n_waiting = np.count_nonzero(promise > 1) if objective.allowed.sum() > _N_EXTRA else 0
     for n_iter in range(1, objective.max_iter + 1):
         working = working_set(posterior, promise, n_extra=max(_N_EXTRA, len(posterior.active) // 2))
         if not len(working) or (start.problem.dof <= 1 and objective.noise_var is None):
             return Fit(posterior, noise_var, True, n_iter, (Pass.of(posterior, noise_var),))
-        tol = max(objective.tol, 0.1 * min(drift, 1), 0.03 * (n_waiting > 0.02 * len(working)))
+        tol = _pass_tolerance(objective, drift, n_waiting / len(working))
         posterior, settled = _run_steps(posterior, objective, working, tol)
         if objective.is_evidence:
             noise_var = posterior.noise_var
         else:
             previous, noise_var = noise_var, next_noise_var(posterior, noise_var, objective)
-            posterior, drift = with_noise_var(posterior, objective.inflation * noise_var), abs(noise_var / previous - 1)
+            posterior = with_noise_var(posterior, objective.inflation * noise_var)
+            drift = abs(noise_var / previous - 1)
         history.append(Pass.of(posterior, noise_var))
         promise = promise_of(posterior, objective)
         n_waiting = np.count_nonzero(np.delete(promise, working) > 1 + objective.tol)

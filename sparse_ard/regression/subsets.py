@@ -50,7 +50,8 @@ def _best_extensions(
                 for part in range(3):
                     chosen[place, part] = chosen[place - 1, part]
                 place -= 1
-            scores[place], chosen[place, 0], chosen[place, 1], chosen[place, 2] = trial[j], model, j, new_key
+            scores[place] = trial[j]
+            chosen[place, 0], chosen[place, 1], chosen[place, 2] = model, j, new_key
     return count
 
 # %% ../../nbs/regression/09_subsets.ipynb #ae9a8298
@@ -101,7 +102,8 @@ def best_subsets(
 ) -> Iterator[Subsets]:
     "The best models of size 1, 2, …, computed as they are asked for, until no column has anything to add."
     columns = np.flatnonzero(problem.candidates) if columns is None else columns
-    gram, max_size = problem.gram.block(columns), min(max(max_size, 0), len(columns))
+    gram = problem.gram.block(columns)
+    max_size = min(max(max_size, 0), len(columns))
     cost = np.zeros(len(columns)) if extra_cost is None else extra_cost[columns]
     column_handicap = np.exp(cost / max(problem.dof, 1))
     column_key = np.random.default_rng(0).integers(2**48, size=len(columns))
@@ -114,7 +116,8 @@ def best_subsets(
         if not count:
             return
         parent, added, key = chosen[:count].T.copy()
-        s, q, rss, handicap = s[parent], q[parent], rss[parent], handicap[parent] * column_handicap[added]
+        s, q, rss = s[parent], q[parent], rss[parent]
+        handicap = handicap[parent] * column_handicap[added]
         lineage = np.concatenate([lineage[parent], np.arange(count)[:, None]], axis=1)
         supports = np.concatenate([supports[parent], columns[added, None]], axis=1)
         _extend(gram, factor, lineage, chosen, s, q, rss)

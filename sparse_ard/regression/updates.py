@@ -38,13 +38,16 @@ class Table(NamedTuple):
 
 def build_table(posterior: Posterior, working: Ints) -> Table:
     "The table of `posterior` for the columns `working`, which rise and include the active ones."
-    n, k, (overlap, s, q) = len(working), len(posterior.active), posterior.leftover
+    n, k = len(working), len(posterior.active)
+    overlap, s, q = posterior.leftover
     rows, order, ridge = np.empty((n, n)), np.zeros(n, dtype=np.int64), np.zeros(n)
     order[:k] = active = np.searchsorted(working, posterior.active)
     rows[:k] = overlap[:, working]
     rows[:k, active] = -posterior.root.T @ posterior.root
     diagonal, target = s[working], np.append(q[working], posterior.misfit)
-    diagonal[active], target[active], ridge[active] = rows[np.arange(k), active], posterior.mean, posterior.ridge
+    diagonal[active] = rows[np.arange(k), active]
+    target[active] = posterior.mean
+    ridge[active] = posterior.ridge
     return Table(posterior.problem.gram.block(working), rows, order, diagonal, target, ridge)
 
 # %% ../../nbs/regression/06_updates.ipynb #3d326e77
@@ -52,9 +55,11 @@ def build_table(posterior: Posterior, working: Ints) -> Table:
 def _set_ridge(table: Table, n_active: int, j: int, new_ridge: float, row: Floats) -> int:
     "Add, change or (with a ridge of zero) drop term j. Returns the new number of active terms."
     gram, rows, order, diagonal, target, ridge = table
-    n, place, pivot, pull = len(row), n_active, diagonal[j], target[j]
+    n, pivot, pull = len(row), diagonal[j], target[j]
+    place = n_active
     for a in range(n_active):
-        place = a if order[a] == j else place
+        if order[a] == j:
+            place = a
     adding = place == n_active
     for i in range(n):
         row[i] = gram[j, i] if adding else rows[place, i]
@@ -66,8 +71,10 @@ def _set_ridge(table: Table, n_active: int, j: int, new_ridge: float, row: Float
         for a in range(n_active):
             row[order[a]] = rows[a, j]
         factor = -1 / (pivot + new_ridge)
+    elif new_ridge:
+        factor = 1 / (1 / (new_ridge - ridge[j]) - pivot)
     else:
-        factor = 1 / (1 / (new_ridge - ridge[j]) - pivot) if new_ridge else -1 / pivot
+        factor = -1 / pivot
     for a in range(n_active):
         multiple = factor * row[order[a]]
         for i in range(n):
@@ -77,7 +84,8 @@ def _set_ridge(table: Table, n_active: int, j: int, new_ridge: float, row: Float
         target[i] += factor * row[i] * pull
     target[n] += factor * pull**2
     if adding:
-        row[j], order[place], n_active = -1.0, j, n_active + 1
+        row[j], order[place] = -1.0, j
+        n_active += 1
         for i in range(n):
             rows[place, i] = -factor * row[i]
         diagonal[j], target[j] = factor, -factor * pull
@@ -102,7 +110,7 @@ class Rules(NamedTuple):
     slope: Floats  # (n,) penalty for each unit of 1 / ridge
     free_ridge: Floats  # (n,) at or below this ridge there is no penalty
     bars: Floats  # (n + 1,) the z² needed to be the first, second, … term
-    swaps: bool
+    swaps: bool  # Whether to try exchanging a term for another, once no single step helps
 
 
 UNRESOLVED = 1e-12  # A share of a sum of squares that the table cannot tell from zero
@@ -119,10 +127,12 @@ def _best_step(table: Table, n_active: int, rules: Rules, urgency: Floats, wante
         active = ridge[j] > 0
         total = -1 / diagonal[j] if active else 1.0
         s = max(total - ridge[j] if active else diagonal[j], UNRESOLVED)
-        explained, stretch = (target[j] * total) ** 2 / s, 1 + s / ridge[j] if active else 1.0
+        explained = (target[j] * total) ** 2 / s
+        stretch = 1 + s / ridge[j] if active else 1.0
         noise = noise_var if noise_var else max(misfit - explained / stretch, UNRESOLVED * misfit) / (dof - 1)
         penalty = 0.0 if active and ridge[j] <= free_ridge[j] else slope[j] / s
-        best = best_stretch(explained / noise if s > UNRESOLVED else 0.0, penalty, bar_in if active else bar_out)
+        z_squared = explained / noise if s > UNRESOLVED else 0.0
+        best = best_stretch(z_squared, penalty, bar_in if active else bar_out)
         wanted[j] = s / (best - 1) if best > 1 else 0.0
         # However little a term weighs, it must not be left in the model when it should be out.
         urgency[j] = (best - stretch) ** 2 / (best * stretch) + (1e-3 if active and best == 1 else 0.0)
@@ -146,7 +156,8 @@ def explained_instead(overlap: Floats, s: Floats, q: Floats, mean: float, precis
 @kernel
 def _best_swap(table: Table, n_active: int) -> tuple[int, int]:
     _, rows, order, diagonal, target, ridge = table
-    leaving, entering, most = -1, -1, 1e-6 * target[-1]
+    leaving, entering = -1, -1
+    most = 1e-6 * target[-1]  # A smaller gain is not worth a swap
     for a in range(n_active):
         j, precision = order[a], -1 / diagonal[order[a]]
         to_beat = (target[j] * precision) ** 2 / (precision - ridge[j]) * TIE

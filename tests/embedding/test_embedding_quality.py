@@ -2,6 +2,7 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
@@ -114,3 +115,19 @@ def test_a_column_that_rules_the_map_is_named():
     points = np.random.default_rng(0).normal(size=(60, 4))
     assert "rules the map" not in str(sa.ClassNeRV().fit(points).summary())
     assert "Column 2 holds" in str(sa.ClassNeRV().fit(points * [1, 1, 300, 1]).summary())
+
+
+def test_a_numbered_column_that_rules_the_map_keeps_its_number():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)) * [1, 300, 1], columns=[450, 550, 650])
+    assert "Column 550 holds" in str(sa.ClassNeRV().fit(table).summary())
+
+
+def test_numbers_under_a_mask_are_not_used_as_positions_or_scales():
+    points = np.random.default_rng(0).uniform(1, 2, size=(60, 2))
+    masked = np.ma.masked_greater(points, 1.9)
+    with pytest.raises(ValueError, match="positions contains NaN"):
+        sa.embedding_quality(points, masked)
+    with pytest.raises(ValueError, match="init contains NaN"):
+        sa.ClassNeRV(init=masked).fit(points)
+    with pytest.raises(ValueError, match="scale_out must be"):
+        sa.ClassNeRV(scale_out=masked[:, 0]).fit(points)

@@ -289,3 +289,15 @@ def test_targets_keep_their_names_and_a_series_is_matched_by_label():
     lasso = sa.WeightedLasso(pd.Series({"c": 1e9, "b": 0, "a": 0})).fit(table, y)
     assert terms(lasso) == [0, 1]
     assert sa.support_error(lasso, pd.Series({"c": 0, "b": 1, "a": 1})).total == 0
+
+
+@pytest.mark.parametrize("flag", [np.True_, np.False_])
+def test_summary_takes_a_flag_from_a_numpy_grid(flag):
+    summary = sa.SparseARD(fit_intercept=flag).fit(X, y).summary()
+    assert ("Intercept" in repr(summary)) == flag
+
+
+@pytest.mark.parametrize("share", [np.nan, np.inf, -0.1])
+def test_a_simulated_problem_refuses_impossible_noise(share):
+    with pytest.raises(ValueError, match="noise must be"):
+        sa.datasets.gaussian(noise=share)
