@@ -34,7 +34,7 @@ _Result = TypeVar("_Result")
 def kernel(function: _Function) -> _Function:
     "Compile a function of arrays and scalars on its first call."
     fast_but_finite = {"reassoc", "contract", "arcp", "nsz", "afn"}
-    compiled: Any = numba.njit(nogil=True, fastmath=fast_but_finite, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, fastmath=fast_but_finite, error_model="numpy", forceinline=True)(function)
     if function.__module__ != "__main__":
         with suppress(RuntimeError):  # No folder is writable: compile in each process instead
             compiled.enable_caching()

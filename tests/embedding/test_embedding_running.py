@@ -34,6 +34,18 @@ def test_fits_repeat_in_threads_and_after_pickling():
     assert_array_equal(pickle.loads(pickle.dumps(model)).transform(X[:30] + 0.1), placed)
 
 
+def test_the_run_that_compiles_gives_the_map_of_later_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    for name in "first", "later":
+        run(f"""
+import sparse_ard as sa
+from sklearn.datasets import load_digits
+X, y = load_digits(return_X_y=True)
+sa.ClassNeRV().fit_transform(X[:400], y[:400]).tofile({str(tmp_path / name)!r})
+""")
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "later").read_bytes()
+
+
 @linux_only
 def test_a_forked_child_can_fit_after_its_parent_has():
     run("""
