@@ -140,15 +140,20 @@ def _fair_shares(
     return {each: min(share, search.shares[each]) for each, share in credible.items()}
 
 # %% ../../nbs/dynamics/18_fitting.ipynb #90f904dd
-def _concluded(view: View, search: Search, own_views: dict[Support, View]) -> Choice:
-    if search.shares[search.best] < PRECISE:
-        try_stand_ins(search)
-    return Choice(own_views.get(search.best, view), search.ranking(), own_views)
+def _stand_ins(search: Search) -> list[Support]:
+    "If the fit is precise, look for supports that do without its terms. Returns the closest that share none."
+    best, shares = search.best, search.shares
+    if shares[best] >= PRECISE:
+        return []
+    try_stand_ins(search)
+    others = [each for each in shares if 0 < len(each) <= len(best) + 1 and set(best).isdisjoint(each)]
+    return [each for each in sorted(others, key=shares.__getitem__)[:2] if shares[each] < 1e4 * shares[best]]
 
 
 def choose_once(view: View, charges: Floats) -> Choice:
     "Rank the supports of a regression as it stands."
-    return _concluded(view, view.search(charges), {})
+    _stand_ins(search := view.search(charges))
+    return Choice(view, search.ranking())
 
 
 def _rival_sources(view: View, search: Search, best: Support, equation: int) -> list[Search]:
@@ -176,4 +181,7 @@ def choose(whitener: Whitener, equation: int, neutral: Regression, charges: Floa
                 for rival in _rivals(source, best):
                     views[rival] = views.get(rival) or settle(whitener, equation, rival, source.regression, True)
             search.record(_fair_shares(search, best, views, neutral) | banned)
-    return _concluded(view, search, views)
+    if (stand_ins := _stand_ins(search)) and view.is_noise:
+        views |= {each: settle(whitener, equation, each, search.regression, True) for each in stand_ins}
+        search.record(_fair_shares(search, search.best, views, neutral) | banned)
+    return Choice(views.get(search.best, view), search.ranking(), views)

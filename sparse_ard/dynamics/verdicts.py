@@ -71,6 +71,8 @@ def _rival(ranking: dict[Support, Score]) -> Support | None:
     largest = len(best) + (winner.share < PRECISE)
     for support, score in others:
         fits_as_well = (score.fit_cost < CLOSE and score.share < 4 * winner.share) or score.share < 1e-14
+        # Unrelated models see different parts of the noise, so their residuals differ by chance far more.
+        fits_as_well |= winner.share < PRECISE and set(best).isdisjoint(support) and score.share < 1.3 * winner.share
         if score.cost < CLOSE or (fits_as_well and len(support) <= largest and not set(best) <= set(support)):
             return support
     return None

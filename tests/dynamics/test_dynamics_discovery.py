@@ -278,10 +278,11 @@ def test_says_when_no_model_explains_the_data(lorenz):
     assert "x1' is approximate" in notes(sa.discover_ode(swing, T))
 
 
-def test_says_when_two_models_fit_alike():
+@pytest.mark.parametrize("noise", [0, 0.01, 0.05])
+def test_says_when_two_models_fit_alike(noise):
     x, t = np.linspace(-15, 15, 200), np.linspace(0, 8, 80)
-    found = sa.discover_pde(0.5 / np.cosh((x[:, None] - t + 4) / 2) ** 2, x, t)
-    assert_terms(found, {"u_t": {"u_x": -1}}, 1e-6)
+    found = sa.discover_pde(noisy(0.5 / np.cosh((x[:, None] - t + 4) / 2) ** 2, noise), x, t)
+    assert_terms(found, {"u_t": {"u_x": -1}}, 1e-3)
     assert "u*u_x and u_xxx in place of u_x" in notes(found)
 
 
