@@ -79,29 +79,41 @@ def table_lasso_path():
             yield race("lasso_path", name, ours, calls, budget=0.3, warm_up=False)
 
 
+def name_of(peer):
+    return ("celer " if type(peer).__module__.startswith("celer") else "") + type(peer).__name__
+
+
+class ARDRegressionSweep:
+    """scikit-learn's ARD at 13 pruning thresholds, as many values as our shortest sweep tries."""
+
+    def fit(self, X, y):
+        return [peers.ARDRegression(threshold_lambda=value).fit(X, y) for value in np.geomspace(10, 1e4, 13)]
+
+
 def table_other_features():
-    """The sweeps run beside cross-validated selectors, which do the same job; the Lassos are at the same tolerance."""
+    """The sweeps run beside a sweep of scikit-learn's ARD, and beside its fastest selectors of any kind."""
     import celer
 
-    for name, X, y in problems([(150, 40), (1500, 600)], [0.5]):
+    for name, X, y in problems([(150, 40), (1200, 400)], [0.5]):
         frame, alpha = pd.DataFrame(X).add_prefix("x"), np.abs(X.T @ y).max() / len(y) / 20
         selectors = [peers.LassoCV(), peers.OrthogonalMatchingPursuitCV()]
         lassos = [peers.Lasso(alpha, tol=1e-9), celer.Lasso(alpha, tol=1e-9)]
-        ards = [peers.ARDRegression()]
+        ards, sweeps = [peers.ARDRegression()], [ARDRegressionSweep()]
         for feature, model, table, rivals in [
             ("SparseARD, DataFrame", sa.SparseARD(), frame, selectors),
             ("STSBL, AICc sweep", sa.STSBL(), X, selectors),
-            ("STSBL greedy, AICc sweep", sa.STSBL("map-greedy"), X, selectors),
-            ("ARDvi, AICc sweep", sa.ARD(inflation="aicc"), X, selectors),
-            ("ARDr, AICc sweep", sa.ARD(penalty="aicc", penalty_cap=0.1), X, selectors),
+            ("STSBL, AICc sweep", sa.STSBL(), X, sweeps),
+            ("STSBL greedy, AICc sweep", sa.STSBL("map-greedy"), X, sweeps),
+            ("ARDvi, AICc sweep", sa.ARD(inflation="aicc"), X, sweeps),
+            ("ARDr, AICc sweep", sa.ARD(penalty="aicc", penalty_cap=0.1), X, sweeps),
             ("ARD, reweighted", sa.ARD(solver="reweighted"), X, ards),
             ("WeightedLasso", sa.WeightedLasso(alpha * len(y)), X, lassos),
             ("WeightedLasso, FISTA", sa.WeightedLasso(alpha * len(y), "fista"), X, lassos),
         ]:
-            calls = {f"{type(r).__module__.split('.')[0]} {type(r).__name__}": partial(r.fit, table, y) for r in rivals}
+            calls = {name_of(rival): partial(rival.fit, table, y) for rival in rivals}
             yield race(feature, name, partial(model.fit, table, y), calls, budget=0.3)
         ours, theirs = (partial(model.fit(X, y).predict, X, return_std=True) for model in (sa.SparseARD(), *ards))
-        yield race("predict with std", name, ours, {"sklearn ARDRegression": theirs}, budget=0.3)
+        yield race("predict with std", name, ours, {"ARDRegression": theirs}, budget=0.3)
 
 
 def table_extreme_shapes():
