@@ -47,7 +47,7 @@ def check_number(
         raise ValueError(f"{name} must be a number {bounds}{others}, not {value!r}.")
 
 
-def check_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
+def check_count(name: str, value: Any, least: int, most: float = math.inf) -> int:
     "`value` as a whole number within its bounds, or an error that names it."
     value = _scalar(value)
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:

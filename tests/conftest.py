@@ -22,3 +22,12 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set SPARSE_ARD_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A Dask cluster of two workers on this machine, which is the default scheduler while it lives."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
+        yield client

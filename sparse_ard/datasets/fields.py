@@ -32,7 +32,7 @@ class Field(Simulated):
 
 
 def _axis(low: float, high: float, n_points: int) -> Floats:
-    return np.linspace(low, high, check_count(n_points, "n_points", 16), endpoint=False)
+    return np.linspace(low, high, check_count("n_points", n_points, 16), endpoint=False)
 
 
 def _field(

@@ -95,7 +95,7 @@ def lorenz96(
     forcing: float = 16.0,
 ) -> Trajectory:
     "Lorenz's model of the weather round a circle of latitude."
-    n = check_count(n_states, "n_states", 4, 198)
+    n = check_count("n_states", n_states, 4, 198)
 
     def product(*states: int) -> str:
         return "*".join(f"x{i}" for i in sorted(state % n for state in states))

@@ -14,15 +14,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .differences import as_floats, check_count
+from ..checks import check_count, is_lazy
+from .differences import as_floats
 from .models import Training
-from .samples import Samples, field_samples, is_dask, trajectory_samples
+from .samples import Samples, field_samples, trajectory_samples
 from .terms import Variables
 from ..runtime import Floats
 
 # %% ../../nbs/dynamics/10_arguments.ipynb #8103d5b8
 def _numbers(values: Any, name: str) -> Any:
-    if is_dask(values):
+    if is_lazy(values):
         values = values.to_dask_array(lengths=True) if hasattr(values, "to_dask_array") else values
         return values.map_blocks(as_floats, name, dtype=float)
     if isinstance(values, pd.DataFrame | pd.Series):
@@ -160,7 +161,7 @@ def ode_samples(x: Any, t: Any, order: int = 1, names: Any = None, controls: Any
             tables, _one_each(controls, len(runs), "controls") if listed else [controls] * len(runs)
         )
     layout = "frame" if isinstance(runs[0], pd.DataFrame | Mapping) else "series" if np.ndim(runs[0]) == 1 else "array"
-    variables = Variables(states, inputs, check_count(order, "order", 1, 2))
+    variables = Variables(states, inputs, check_count("order", order, 1, 2))
     return _with_unit(trajectory_samples(variables, Training(tuple(tables), times), layout), each_t[0])
 
 # %% ../../nbs/dynamics/10_arguments.ipynb #e02987c8
@@ -191,6 +192,6 @@ def pde_samples(u: Any, x: Any, t: Any, order: int = 1) -> Samples:
     if min(shape) < 2:
         raise ValueError(f"u has the shape {shape}. Drop each axis of length one, and its coordinate.")
     grid = tuple(_coordinates(each, n, "x", may_fall=True) for each, n in zip(space, shape, strict=False))
-    variables = Variables(tuple(map(str, named)), (), check_count(order, "order", 1, 2), tuple("xyz"[: len(grid)]))
+    variables = Variables(tuple(map(str, named)), (), check_count("order", order, 1, 2), tuple("xyz"[: len(grid)]))
     given = Training(fields, (_coordinates(t, shape[-1], "t"),))
     return _with_unit(field_samples(variables, given, grid, "dict" if named is u else "array"), t)

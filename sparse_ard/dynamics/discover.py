@@ -14,6 +14,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from ..checks import is_lazy
 from .arguments import ode_samples, pde_samples
 from .choice import Regression, Support, term_charges
 from .differences import samples_needed
@@ -23,7 +24,7 @@ from .libraries import ExtraTerms, Library, ode_library, pointwise_pde_library, 
 from .models import Equation
 from .noise import Survey, survey
 from .pointwise import System, pointwise_ode_system, pointwise_pde_system
-from .samples import Samples, is_dask
+from .samples import Samples
 from .terms import Variables
 from .verdicts import given_equation, judged_equation, regressor_equation
 from .weak import check_finite, weak_system
@@ -43,7 +44,7 @@ def library_for(variables: Variables, options: Mapping[str, Any]) -> Library:
 
 
 def _pointwise_system(samples: Samples, library: Library, found: Survey, edges: bool) -> System:
-    if any(map(is_dask, samples.values)):
+    if any(map(is_lazy, samples.values)):
         raise ValueError("method='pointwise' needs the data in memory. Use method='weak', or compute the array first.")
     time, *space = samples.axes
     with np.errstate(all="ignore"):

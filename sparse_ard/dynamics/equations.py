@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from .differences import check_count
+from ..checks import check_count
 from .models import Equation, Model, Training
 from .printing import as_latex, as_sympy, as_text
 from .rivals import Choice, error_of, front_of, runners_up, size_of
@@ -103,7 +103,7 @@ class Equations:
 
     def alternatives(self, n: int = 10) -> "Alternatives":
         "These equations, then their closest rivals, `n` in all and best first. Each can be used like this one."
-        choices = [self.models, *runners_up(self.equations)][: check_count(n, "n", 1)]
+        choices = [self.models, *runners_up(self.equations)][: check_count("n", n, 1)]
         return Alternatives((_with_models(self, choice) for choice in choices), self)
 
     def simulate(self, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None) -> Any:

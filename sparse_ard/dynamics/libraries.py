@@ -14,7 +14,7 @@ from functools import cached_property
 from itertools import combinations_with_replacement
 from math import comb
 
-from .differences import check_count
+from ..checks import check_count
 from .terms import FUNCTIONS, Axes, Factor, Term, Variables, derivative_of
 from ..runtime import Floats
 
@@ -44,7 +44,7 @@ MAX_DERIVATIVE = 10
 
 def _check_size(size: Callable[[int], int], degree: int, other_ways: str) -> None:
     "Refuse a library whose `size` at this degree is too large, and say which degree would do."
-    if size(check_count(degree, "degree", 0, MAX_DEGREE)) <= MAX_TERMS:
+    if size(check_count("degree", degree, 0, MAX_DEGREE)) <= MAX_TERMS:
         return
     lower = max((p for p in range(1, degree) if size(p) <= MAX_TERMS), default=None)
     advice = f"Use degree={lower} ({size(lower):,} terms), or" if lower else "Use"
@@ -97,7 +97,7 @@ def ode_library(
 
 # %% ../../nbs/dynamics/03_libraries.ipynb #4a425488
 def _derivatives(n_axes: int, max_derivative: int) -> list[Axes]:
-    orders = range(1, check_count(max_derivative, "max_derivative", 0, MAX_DERIVATIVE) + 1)
+    orders = range(1, check_count("max_derivative", max_derivative, 0, MAX_DERIVATIVE) + 1)
     return [axes for order in orders for axes in combinations_with_replacement(range(n_axes), order)]
 
 

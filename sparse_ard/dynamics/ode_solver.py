@@ -111,7 +111,7 @@ def _scales(rates: _RightHandSide, start: Floats, times: Floats) -> Floats:
     return np.maximum(sizes, 1e-60 * sizes.max())  # The solver squares its errors in these units
 
 # %% ../../nbs/dynamics/24_ode_solver.ipynb #dbcb4f7c
-_ODEINT = threading.RLock()  # Older releases of SciPy keep the solver's state in global variables
+_ODEINT = threading.RLock()  # The warning filter below is global, so threads take turns
 
 
 def _by_lsoda(rates: _RightHandSide, start: Floats, times: Floats, rtol: float, atol: Floats) -> Floats:

@@ -14,8 +14,9 @@ from scipy import fft
 from scipy.ndimage import uniform_filter
 from scipy.optimize import least_squares
 
+from ..checks import check_count
 from .blow_up import BlowUpError
-from .differences import check_count, finite_diff
+from .differences import finite_diff
 from .equations import Equations
 from .models import Training
 from .simulation import NotPeriodicError, one_period, solve
@@ -121,5 +122,5 @@ def _replay_pde(equations: Equations, data: Training) -> Replay:
 def replay(equations: Equations, trajectory: int = 0) -> Replay:
     "The training data, and the equations' solution from their start."
     data = equations.training_data()
-    trajectory = check_count(trajectory, "trajectory", 0, len(data.times) - 1)
+    trajectory = check_count("trajectory", trajectory, 0, len(data.times) - 1)
     return _replay_pde(equations, data) if equations.grid else _replay_ode(equations, data, trajectory)

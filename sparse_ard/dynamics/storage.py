@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..atomic import atomic_path
-from .differences import check_count
+from ..checks import check_count
 from .equations import Equations
 from .libraries import MAX_DEGREE, MAX_DERIVATIVE, ExtraTerms
 from .models import Equation, Model
@@ -98,19 +98,19 @@ def _texts(values: Any) -> tuple[str, ...]:
 
 def _read_variables(names: Any, controls: Any, order: Any, axes: Any) -> Variables:
     _require(bool(names) and _texts(axes) == tuple("xyz"[: len(axes)]) and not (axes and controls), "set of variables")
-    return Variables(_texts(names), _texts(controls), check_count(order, "order", 1, 2), tuple(axes))
+    return Variables(_texts(names), _texts(controls), check_count("order", order, 1, 2), tuple(axes))
 
 
 def _read_term(entry: dict[str, Any], variables: Variables, extra_terms: ExtraTerms) -> Term:
     def derivative(axes: Any, most_in_time: int) -> Axes:
         _require(len(axes) <= (MAX_DERIVATIVE if variables.axes else most_in_time), "derivative")
-        return tuple(check_count(axis, "an axis", 0, max(0, len(variables.axes) - 1)) for axis in axes)
+        return tuple(check_count("an axis", axis, 0, max(0, len(variables.axes) - 1)) for axis in axes)
 
     def factor(variable: Any, power: Any, axes: Any, function: Any) -> Factor:
-        check_count(variable, "a variable", 0, len(variables.spelled) - 1)
+        check_count("a variable", variable, 0, len(variables.spelled) - 1)
         _require(function in ("", *FUNCTIONS) and not (function and axes), "function")
         axes = derivative(axes, variables.order - 1 if variable < len(variables.names) else 0)
-        return Factor(variable, check_count(power, "a power", 1, MAX_DEGREE), axes, function)
+        return Factor(variable, check_count("a power", power, 1, MAX_DEGREE), axes, function)
 
     (label,), factors = _texts([entry["label"]]), tuple(factor(*each) for each in entry["factors"])
     term = Term(factors, derivative(entry["derivative"], 0), label, extra_terms.get(label))
@@ -122,7 +122,7 @@ def _read_term(entry: dict[str, Any], variables: Variables, extra_terms: ExtraTe
 # %% ../../nbs/dynamics/29_storage.ipynb #a0ab61bb
 def _read_equation(entry: dict[str, Any], library: list[Term]) -> Equation:
     def term(number: Any) -> Term:
-        return library[check_count(number, "a term's number", 0, len(library) - 1)]
+        return library[check_count("a term's number", number, 0, len(library) - 1)]
 
     def model(entry: dict[str, Any]) -> Model:
         terms = tuple(map(term, entry["terms"]))

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import is_lazy
 from .debias import Debiased, pilot, pilot_widths, velocity
 from .libraries import Library
 from .noise import MAX_DIFFERENCE, NEIGHBOURHOOD, Survey, excess_variance
-from .samples import Axis, Samples, is_dask
+from .samples import Axis, Samples
 from .splines import Splines, weights
 from .terms import Factor, Flux, Term, Variables
 from .windows import Matrix, Windows, choose_windows, compact, contract, finest_spacing
@@ -150,7 +151,7 @@ def _blocks(
 
 
 def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> list[Any]:
-    if not any(map(is_dask, jobs[0][1])):
+    if not any(map(is_lazy, jobs[0][1])):
         return in_threads(lambda job: _read_block(*job), jobs, READERS)
     from dask import compute, delayed
 

@@ -26,7 +26,7 @@ _AUTO_EXACT_POINTS = 2_500
 
 def check_options(model: Any) -> None:
     "Raise a ValueError that names the first bad parameter of a `ClassNeRV`."
-    check_count(model.n_components, "n_components", 1)
+    check_count("n_components", model.n_components, 1)
     for pairs in "intra", "inter":
         check_number(f"tradeoff_{pairs}", getattr(model, f"tradeoff_{pairs}"), 0, most=1)
         check_number(f"weight_{pairs}", getattr(model, f"weight_{pairs}"), 0)

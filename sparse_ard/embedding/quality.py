@@ -196,9 +196,9 @@ def embedding_quality(
         raise ValueError(
             f"positions has {len(positions)} rows and X has {len(data)}: give one position for each point."
         )
-    check_count(n_neighbors, "n_neighbors", 1)
+    check_count("n_neighbors", n_neighbors, 1)
     if max_samples is not None:
-        check_count(max_samples, "max_samples", 1)
+        check_count("max_samples", max_samples, 1)
     if n_neighbors >= len(data) - 1:
         n_neighbors = max((len(data) - 1) // 2, 1)
         warnings.warn(f"n_neighbors is too large for {len(data)} points: using {n_neighbors}.", stacklevel=2)

@@ -155,7 +155,7 @@ def lasso_path(
     """
     lasso = WeightedLasso(solver=solver, tol=tol, max_iter=max_iter)
     lasso._check_options()
-    check_count(n_penalties, "n_penalties", 1)
+    check_count("n_penalties", n_penalties, 1)
     if not 0 < eps <= 1:
         raise ValueError(f"eps is the last penalty over the first, so it must lie in (0, 1], not {eps!r}.")
     rows = check_rows(lasso, X, y, None)

@@ -137,15 +137,6 @@ def test_threads_and_jobs_give_the_same_result():
     )
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
-        yield client
-
-
-@pytest.mark.xdist_group("discovery cluster")
 def test_dask_equals_memory(client, problems, monkeypatch):
     import dask.array
 
@@ -156,7 +147,6 @@ def test_dask_equals_memory(client, problems, monkeypatch):
         assert isinstance(lazy.data.values[0], dask.array.Array)
 
 
-@pytest.mark.xdist_group("discovery cluster")
 def test_dask_survives_a_lost_worker(client, problems, tmp_path):
     import dask.array
 

@@ -79,14 +79,6 @@ def test_a_large_sparse_matrix_is_never_made_dense():
     assert peak < 1e8
 
 
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
-    with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster) as client:
-        yield client
-
-
 def exit_once(block, marker, block_id=None):
     """Ends the worker that first reaches the middle of the table."""
     if block_id[0] == 5 and not marker.exists():
