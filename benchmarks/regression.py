@@ -1,6 +1,7 @@
 """Speed of the regressors beside scikit-learn, celer and skglm."""
 
 import tempfile
+import tracemalloc
 import warnings
 from functools import partial
 
@@ -117,23 +118,20 @@ def table_other_features():
 
 
 def table_extreme_shapes():
-    """Each in a process of its own. Extra memory is the rise of the process's peak during the fit."""
+    """Extra memory is the most that the fit has allocated at any moment."""
     for shape in (100_000, 100), (1_000_000, 100), (500, 5_000), (500, 50_000):
-        _, _, printed = in_new_process(
-            "import resource, sparse_ard as sa\nfrom benchmarks.harness import best_time\n"
-            "peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9\n"
-            "sa.SparseARD().fit(*sa.datasets.gaussian()[:2])\n"
-            f"X, y, _ = sa.datasets.gaussian(*{shape}, 10, 0.5)\nbefore = peak()\n"
-            "print(best_time(lambda: sa.SparseARD().fit(X, y)), peak() - before, X.nbytes / 1e9,"
-            " best_time(lambda: X.T @ X) if len(X) > X.shape[1] else 'nan')"
-        )
-        seconds, extra, size, product = map(float, printed.split())
+        X, y, _ = sa.datasets.gaussian(*shape, 10, 0.5)
+        seconds = fit_time(sa.SparseARD(), X, y)
+        tracemalloc.start()
+        sa.SparseARD().fit(X, y)
+        extra = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
         yield {
             "input": f"{shape[0]:,} × {shape[1]:,}",
             "SparseARD (s)": seconds,
-            "X.T @ X (s)": product,
-            "X (GB)": size,
-            "extra memory (GB)": round(extra, 3),
+            "X.T @ X (s)": best_time(partial(np.matmul, X.T, X)) if shape[0] > shape[1] else np.nan,
+            "X (GB)": X.nbytes / 1e9,
+            "extra memory (GB)": extra / 1e9,
         }
 
 

@@ -34,6 +34,8 @@ class Table(NamedTuple):
     diagonal: Floats  # (n,)
     target: Floats  # (n + 1,) the last entry is R
     ridge: Floats  # (n,) zero for an inactive column
+    pending: Floats  # (4, n) the t of the last few steps, which have not reached `rows` yet
+    factors: Floats  # (4,) their multiples, and zero for a free slot
 
 
 def build_table(posterior: Posterior, working: Ints) -> Table:
@@ -48,37 +50,74 @@ def build_table(posterior: Posterior, working: Ints) -> Table:
     diagonal[active] = rows[np.arange(k), active]
     target[active] = posterior.mean
     ridge[active] = posterior.ridge
-    return Table(posterior.problem.gram.block(working), rows, order, diagonal, target, ridge)
+    return Table(
+        posterior.problem.gram.block(working), rows, order, diagonal, target, ridge, np.zeros((4, n)), np.zeros(4)
+    )
 
 # %% ../../nbs/regression/06_updates.ipynb #3d326e77
 @kernel
-def _set_ridge(table: Table, n_active: int, j: int, new_ridge: float, row: Floats) -> int:
+def _catch_up(table: Table, n_active: int) -> None:
+    "Apply the pending steps to the rows."
+    rows, factors, t = table.rows, table.factors, table.pending
+    if not factors[0]:
+        return
+    for a in range(n_active):
+        j = table.order[a]
+        m0, m1, m2, m3 = factors[0] * t[0, j], factors[1] * t[1, j], factors[2] * t[2, j], factors[3] * t[3, j]
+        for i in range(t.shape[1]):
+            rows[a, i] += m0 * t[0, i] + m1 * t[1, i] + m2 * t[2, i] + m3 * t[3, i]
+    for slot in range(len(factors)):
+        factors[slot] = 0.0
+
+
+@kernel
+def _load_row(table: Table, n_active: int, j: int, place: int) -> int:
+    "Put term j's row in the first free slot of `pending`, and return that slot."
+    gram, rows, order, pending, factors = table.gram, table.rows, table.order, table.pending, table.factors
+    slot = 0
+    while factors[slot]:
+        slot += 1
+    row, adding = pending[slot], place == n_active
+    for i in range(len(row)):
+        row[i] = gram[j, i] if adding else rows[place, i]
+    for earlier in range(slot):
+        multiple = factors[earlier] * pending[earlier, j]
+        for i in range(len(row)):
+            row[i] += multiple * pending[earlier, i]
+    if adding:
+        for a in range(n_active):
+            overlap = gram[j, order[a]]
+            for i in range(len(row)):
+                row[i] -= overlap * rows[a, i]
+        for a in range(n_active):
+            row[order[a]] = rows[a, j]
+    return slot
+
+# %% ../../nbs/regression/06_updates.ipynb #dcbe6199
+@kernel
+def _set_ridge(table: Table, n_active: int, j: int, new_ridge: float) -> int:
     "Add, change or (with a ridge of zero) drop term j. Returns the new number of active terms."
-    gram, rows, order, diagonal, target, ridge = table
-    n, pivot, pull = len(row), diagonal[j], target[j]
+    _, rows, order, diagonal, target, ridge, pending, factors = table
+    n, pivot, pull = len(ridge), diagonal[j], target[j]
     place = n_active
     for a in range(n_active):
         if order[a] == j:
             place = a
     adding = place == n_active
-    for i in range(n):
-        row[i] = gram[j, i] if adding else rows[place, i]
+    resizing = adding or not new_ridge
+    if resizing:
+        _catch_up(table, n_active)
+    slot = _load_row(table, n_active, j, place)
+    row = pending[slot]
     if adding:
-        for a in range(n_active):
-            overlap = gram[j, order[a]]
-            for i in range(n):
-                row[i] -= overlap * rows[a, i]
-        for a in range(n_active):
-            row[order[a]] = rows[a, j]
         factor = -1 / (pivot + new_ridge)
     elif new_ridge:
         factor = 1 / (1 / (new_ridge - ridge[j]) - pivot)
     else:
         factor = -1 / pivot
-    for a in range(n_active):
-        multiple = factor * row[order[a]]
-        for i in range(n):
-            rows[a, i] += multiple * row[i]
+    factors[slot] = factor
+    if resizing or factors[-1]:
+        _catch_up(table, n_active)
     for i in range(n):
         diagonal[i] += factor * row[i] ** 2
         target[i] += factor * row[i] * pull
@@ -95,7 +134,7 @@ def _set_ridge(table: Table, n_active: int, j: int, new_ridge: float, row: Float
         for i in range(n):
             rows[place, i] = rows[n_active, i]
         diagonal[j], target[j] = factor - ridge[j], factor * pull
-    if adding or not new_ridge:
+    if resizing:
         for a in range(n_active):
             rows[a, j] = (-factor if adding else factor) * row[order[a]]
     ridge[j] = new_ridge
@@ -120,7 +159,7 @@ TIE = 1 + 1e-9  # A later column must win by this factor, so that rounding never
 @kernel
 def _best_step(table: Table, n_active: int, rules: Rules, urgency: Floats, wanted: Floats) -> int:
     "Fill in each term's best ridge and how far it is from it. Returns the furthest."
-    _, _, _, diagonal, target, ridge = table
+    diagonal, target, ridge = table.diagonal, table.target, table.ridge
     noise_var, dof, slope, free_ridge, bars, _ = rules
     misfit, bar_in, bar_out = target[-1], bars[max(n_active - 1, 0)], bars[n_active]
     for j in range(len(ridge)):
@@ -155,7 +194,8 @@ def explained_instead(overlap: Floats, s: Floats, q: Floats, mean: float, precis
 
 @kernel
 def _best_swap(table: Table, n_active: int) -> tuple[int, int]:
-    _, rows, order, diagonal, target, ridge = table
+    _catch_up(table, n_active)
+    _, rows, order, diagonal, target, ridge, _, _ = table
     leaving, entering = -1, -1
     most = 1e-6 * target[-1]  # A smaller gain is not worth a swap
     for a in range(n_active):
@@ -175,7 +215,7 @@ _OVERSHOOT = 1.5
 def take_steps(table: Table, n_active: int, rules: Rules, tol: float, max_steps: int, least_misfit: float) -> bool:
     "Improve one term at a time. True if every stretch ends within `tol` of its best, False if a limit came first."
     n = len(table.ridge)
-    row, urgency, wanted = np.empty(n), np.empty(n), np.empty(n)
+    urgency, wanted = np.empty(n), np.empty(n)
     entering = -1
     for step in range(max_steps):
         j = _best_step(table, n_active, rules, urgency, wanted)
@@ -190,7 +230,7 @@ def take_steps(table: Table, n_active: int, rules: Rules, tol: float, max_steps:
             further = _OVERSHOOT / wanted[j] - (_OVERSHOOT - 1) / table.ridge[j]
             wanted[j] = 1 / further if further > 0 else wanted[j]
         if wanted[j] != table.ridge[j]:
-            n_active = _set_ridge(table, n_active, j, wanted[j], row)
+            n_active = _set_ridge(table, n_active, j, wanted[j])
         if table.target[-1] < least_misfit:
             break
     return False
