@@ -41,13 +41,10 @@ def in_seconds(t: Any) -> Any:
     kind = pd.api.types.infer_dtype(t) if np.ndim(t) == 1 and len(t) else ""
     if not kind.startswith(("date", "timedelta", "period")):
         return t
-    index = (
-        pd.PeriodIndex(t).to_timestamp()
-        if kind == "period"
-        else pd.to_datetime(pd.Index(t))
-        if "date" in kind
-        else pd.Index(t)
-    )
+    if kind == "period":
+        index = pd.PeriodIndex(t).to_timestamp()
+    else:
+        index = pd.to_datetime(pd.Index(t)) if "date" in kind else pd.Index(t)
     return (index - index[0]).total_seconds().to_numpy()
 
 
@@ -96,7 +93,7 @@ def _one_each(given: Any, n: int, name: str) -> Sequence[Any]:
 # %% ../../nbs/dynamics/10_arguments.ipynb #37b7b2ce
 def _labels(table: Any) -> list[str] | None:
     "The names that a table brings with it. pandas' default numbers are not names."
-    labels = list(table.columns) if hasattr(table, "columns") else [table.name] if isinstance(table, pd.Series) else []
+    labels = [table.name] if isinstance(table, pd.Series) else list(getattr(table, "columns", ()))
     return [str(label) for label in labels] if any(isinstance(label, str) for label in labels) else None
 
 
@@ -138,6 +135,12 @@ def _with_controls(tables: list[Any], runs: Sequence[Any]) -> tuple[list[Any], t
     return joined, tuple(labels or (f"u{i}" for i in range(inputs[0].shape[1])))
 
 
+def _layout(run: Any) -> str:
+    if isinstance(run, pd.DataFrame | Mapping):
+        return "frame"
+    return "series" if np.ndim(run) == 1 else "array"
+
+
 def _times(table: Any, t: Any) -> Floats:
     if np.ndim(t) and np.size(t) == table.shape[1] != len(table) and np.size(t) > 1:
         raise ValueError(
@@ -157,12 +160,11 @@ def ode_samples(x: Any, t: Any, order: int = 1, names: Any = None, controls: Any
     times = tuple(map(_times, tables, each_t))
     if controls is not None:
         listed = several and isinstance(controls, list | tuple)
-        tables, inputs = _with_controls(
-            tables, _one_each(controls, len(runs), "controls") if listed else [controls] * len(runs)
-        )
-    layout = "frame" if isinstance(runs[0], pd.DataFrame | Mapping) else "series" if np.ndim(runs[0]) == 1 else "array"
+        each_control = _one_each(controls, len(runs), "controls") if listed else [controls] * len(runs)
+        tables, inputs = _with_controls(tables, each_control)
     variables = Variables(states, inputs, check_count("order", order, 1, 2))
-    return _with_unit(trajectory_samples(variables, Training(tuple(tables), times), layout), each_t[0])
+    samples = trajectory_samples(variables, Training(tuple(tables), times), _layout(runs[0]))
+    return _with_unit(samples, each_t[0])
 
 # %% ../../nbs/dynamics/10_arguments.ipynb #e02987c8
 def _check_shape(shape: tuple[int, ...], coordinates: Sequence[Any]) -> None:

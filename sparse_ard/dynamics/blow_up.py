@@ -23,6 +23,10 @@ class BlowUpError(RuntimeError):
         )
 
 # %% ../../nbs/dynamics/22_blow_up.ipynb #8a3dcdf2
+_COLLAPSE = 30  # How many times slower than its best lap a collapsed run is
+_OUT_OF_REACH, _HOPELESS = 1e3, 1e6  # Laps to the end: at the present pace, and at the best
+
+
 class Pace:
     "Counts a solver's steps, and raises `BlowUpError` when they have stopped getting anywhere."
 
@@ -36,6 +40,6 @@ class Pace:
             return
         advance, remaining = time - self._mark, self._end - time
         self._mark, self._best = time, max(self._best, advance)
-        collapsed = advance < self._best / 30 and remaining > 1e3 * advance
-        if collapsed or remaining > 1e6 * self._best:
+        collapsed = advance < self._best / _COLLAPSE and remaining > _OUT_OF_REACH * advance
+        if collapsed or remaining > _HOPELESS * self._best:
             raise BlowUpError(time)

@@ -101,7 +101,7 @@ def worth(shares: Floats, floor: float) -> Floats:
     return np.sqrt(excess) / 0.01 + np.log(excess + 1e-6) / np.log(4) + np.log(shares) / np.log(1000)
 
 # %% ../../nbs/dynamics/17_choice.ipynb #4d239631
-MAX_SIZE = 40
+MAX_SIZE = 40  # Terms in one equation
 
 
 class Score(NamedTuple):
@@ -149,15 +149,12 @@ class Search:
     def add(self, supports: Iterable[Support]) -> None:
         "Try some supports."
         fresh = [each for each in dict.fromkeys(supports) if each not in self.shares and len(each) <= self.max_size]
-        groups = [[each for each in fresh if len(each) == size] for size in set(map(len, fresh))]
-        if groups:
-            self.record(
-                {
-                    each: share
-                    for same in groups
-                    for each, share in zip(same, self.regression.shares(same).tolist(), strict=True)
-                }
-            )
+        shares: dict[Support, float] = {}
+        for size in set(map(len, fresh)):
+            same = [each for each in fresh if len(each) == size]
+            shares.update(zip(same, self.regression.shares(same).tolist(), strict=True))
+        if shares:
+            self.record(shares)
 
     def ranking(self) -> dict[Support, Score]:
         "Every support tried, the most probable first."
@@ -179,6 +176,7 @@ class Search:
 
 # %% ../../nbs/dynamics/17_choice.ipynb #dd0f556e
 PATIENCE = 3  # Sizes to try beyond the best
+_MOST_ELIMINATED = 150  # Columns from which a backward elimination may start
 
 
 def run_search(search: Search) -> Search:
@@ -189,10 +187,10 @@ def run_search(search: Search) -> Search:
         if size >= len(search.best) + PATIENCE:
             break
     for level in np.unique(charges):
-        if len(simple := np.flatnonzero((charges <= level) & regression.usable)) <= min(regression.n_rows / 1.5, 150):
-            search.add(
-                each for each in regression.eliminations(simple.tolist()) if len(each) <= 2 * len(search.best) + 6
-            )
+        simple = np.flatnonzero((charges <= level) & regression.usable)
+        if len(simple) <= min(regression.n_rows / 1.5, _MOST_ELIMINATED):
+            largest = 2 * len(search.best) + 6
+            search.add(each for each in regression.eliminations(simple.tolist()) if len(each) <= largest)
     previous = None
     while search.best != previous:
         previous = search.best

@@ -72,10 +72,10 @@ class Debiased:
     def slope(self, term: Term, by: Factor) -> Floats | float:
         "The derivative of a term with respect to one of the inputs that it depends on."
         if _is_monomial(term):
-            power = term.factors[place := self.depends_on(term).index(by)].power
-            return power * self._product(
-                [*term.factors[:place], by._replace(power=power - 1), *term.factors[place + 1 :]]
-            )
+            factors, place = list(term.factors), self.depends_on(term).index(by)
+            power = factors[place].power
+            factors[place] = by._replace(power=power - 1)
+            return power * self._product(factors)
         step = self._noise[by.variable] + 1e-6 * self._spread[by.variable]
         step = 1e-2 * float(self.inputs[by].std() or 1) if by.derivative else step
         slope = (self._moved(term, by, step) - self._moved(term, by, -step)) / (2 * step)
@@ -86,7 +86,7 @@ def _is_monomial(term: Term) -> bool:
     return not term.label and not any(factor.function for factor in term.factors)
 
 # %% ../../nbs/dynamics/14_debias.ipynb #ef6d5764
-PILOT_NOISE = 0.05
+PILOT_NOISE = 0.05  # The ratio of noise to signal that is quiet enough
 
 
 def pilot_widths(found: Survey) -> Ints:

@@ -49,10 +49,13 @@ def _weights(
     return _lagrange_coefficients(offsets / span, order) * (float(math.factorial(order)) / span**order)
 
 # %% ../../nbs/dynamics/01_differences.ipynb #69b7706f
+_CACHE_BLOCK = 1024  # Values that are summed at a time
+
+
 @kernel
 def _apply_shared(values: Floats, weights: Floats, stride: int, out: Floats) -> None:
-    for start in range(0, len(out), 1024):
-        block = out[start : start + 1024]
+    for start in range(0, len(out), _CACHE_BLOCK):
+        block = out[start : start + _CACHE_BLOCK]
         block[:] = 0.0
         for k in range(len(weights)):
             weight, shifted = weights[k], values[start + k * stride :]
@@ -105,6 +108,9 @@ def _even_stencils(n: int, step: float, order: int, accuracy: int) -> tuple[Floa
     return _weights(step * np.arange(-reach, reach + 1.0)[:, None], order).ravel(), (ends, starts, one_sided)
 
 
+_EVEN_JOB, _UNEVEN_JOB = 1 << 20, 2048  # The values, and the stencils, that a thread takes at a time
+
+
 def _in_blocks(work: Callable[[slice], None], n: int, block: int) -> None:
     if n <= block:
         work(slice(0, n))
@@ -114,9 +120,14 @@ def _in_blocks(work: Callable[[slice], None], n: int, block: int) -> None:
 
 def _on_even_grid(values: Floats, step: float, order: int, accuracy: int, out: Floats) -> None:
     _, n, stride = values.shape
-    (centred, ends), margin = _even_stencils(n, step, order, accuracy), stencil_reach(order, accuracy) * stride
+    centred, ends = _even_stencils(n, step, order, accuracy)
+    margin = stencil_reach(order, accuracy) * stride
     flat, interior = values.ravel(), out.ravel()[margin : out.size - margin]
-    _in_blocks(lambda part: _apply_shared(flat[part.start :], centred, stride, interior[part]), len(interior), 1 << 20)
+
+    def differentiate(part: slice) -> None:
+        _apply_shared(flat[part.start :], centred, stride, interior[part])
+
+    _in_blocks(differentiate, len(interior), _EVEN_JOB)
     _apply_each(values, *ends, out)
 
 
@@ -127,7 +138,7 @@ def _on_uneven_grid(values: Floats, grid: Floats, order: int, accuracy: int, out
         offsets = grid[starts + np.arange(width)[:, None]] - grid[part]
         _apply_each(values, points, starts, _weights(offsets, order), out)
 
-    _in_blocks(differentiate, len(grid), 2048)
+    _in_blocks(differentiate, len(grid), _UNEVEN_JOB)
 
 # %% ../../nbs/dynamics/01_differences.ipynb #d09ce4a9
 MAX_STENCIL = 64

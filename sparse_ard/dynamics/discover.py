@@ -52,9 +52,8 @@ def _pointwise_system(samples: Samples, library: Library, found: Survey, edges: 
             fields = [np.moveaxis(values, 0, -1) for values in samples.values]
             return pointwise_pde_system(library, fields, [axis.points for axis in space], time.points, edges=edges)
         least, table = samples_needed(library.variables.order, 2), np.column_stack(samples.values)
-        if not (
-            pieces := [each for each in split_at_gaps(time, found.scale[0]).pieces if each.stop - each.start >= least]
-        ):
+        pieces = [each for each in split_at_gaps(time, found.scale[0]).pieces if each.stop - each.start >= least]
+        if not pieces:
             raise ValueError(f"method='pointwise' needs {least} samples of x in a row. Use method='weak'.")
         return pointwise_ode_system(library, [table[each] for each in pieces], [time.points[each] for each in pieces])
 
@@ -89,6 +88,9 @@ def _regression(
     return system, None
 
 # %% ../../nbs/dynamics/20_discover.ipynb #c5626ac5
+_FAR_LESS = 0.25  # Of the variance that the survey's noise would leave
+
+
 def _notes(samples: Samples, found: Survey, equations: Sequence[Equation]) -> tuple[str, ...]:
     "Caveats about the data as a whole."
     notes = [
@@ -132,10 +134,12 @@ def fit_equations(
         return equations, max(variances)
 
     with progress_bar(n, "Discovering", progress) as bar:
-        equations, variance = fit(found := survey(samples), bar)
+        found = survey(samples)
+        equations, variance = fit(found, bar)
         notes = _notes(samples, found, equations)
-        if 0 < variance < 0.25 and found.noise_share > 1e-4:
-            equations, _ = fit(found := replace(found, noise=found.noise * np.sqrt(variance)), bar)
+        if 0 < variance < _FAR_LESS and found.noise_share > 1e-4:
+            found = replace(found, noise=found.noise * np.sqrt(variance))
+            equations, _ = fit(found, bar)
     noise = tuple(found.noise[:n].tolist())
     return Equations(samples.variables, equations, samples.grid, notes, options, noise, samples.layout, samples.given)
 

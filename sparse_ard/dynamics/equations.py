@@ -8,7 +8,7 @@ __all__ = ['Equations', 'Alternatives']
 # %% ../../nbs/dynamics/08_equations.ipynb #9ec05256
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from .printing import as_latex, as_sympy, as_text
 from .rivals import Choice, error_of, front_of, runners_up, size_of
 from .terms import Variables
 from ..runtime import Floats
-from ..summary import Summary
+from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/dynamics/08_equations.ipynb #cc92d6e6
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,15 +163,21 @@ class Equations:
         return "\n".join([*as_text(self.variables, self.models), *self.caveats])
 
 # %% ../../nbs/dynamics/08_equations.ipynb #4de87990
+_NOT_RULED_OUT = 0.1  # The least probability at which a term that was left out is named
+
+
 def _summary(found: Equations, level: float) -> Summary:
-    rows, labels, notes, name = [], [], list(found.caveats), found.variables.name
+    rows, labels = [], []
+    notes, name = list(found.caveats), found.variables.name
     for target, equation in zip(found.variables.targets, found.equations, strict=True):
         model = equation.model
         for term, coef, std, margin in zip(model.terms, model.coef, model.std, model.margins(level), strict=True):
             labels.append((target, name(term)))
             rows.append((coef, std, coef - margin, coef + margin, equation.inclusion.get(term, math.nan)))
         doubts = sorted(equation.inclusion.items(), key=lambda item: -item[1])
-        if left_out := [f"{name(term)} ({p:.2f})" for term, p in doubts if p >= 0.1 and term not in model.terms]:
+        if left_out := [
+            f"{name(term)} ({p:.2f})" for term, p in doubts if p >= _NOT_RULED_OUT and term not in model.terms
+        ]:
             notes.append(f"Left out of {target}, but not ruled out: {', '.join(left_out)}.")
     if found.noise:
         levels = [f"{each} {std:.3g}" for each, std in zip(found.variables.names, found.noise, strict=False)]
@@ -203,10 +209,10 @@ def _difference(rival: Equations, chosen: Equations) -> str:
     return "; ".join(changes[:3] + ["…"] * (len(changes) > 3)) or "(chosen)"
 
 
-class Alternatives(list[Equations]):
+class Alternatives(ShowsSummary, list[Equations]):
     "A list of `Equations` that prints as a table."
 
-    def __init__(self, rivals: Any, chosen: Equations) -> None:
+    def __init__(self, rivals: Iterable[Equations], chosen: Equations) -> None:
         super().__init__(rivals)
         self.chosen = chosen
 
@@ -217,9 +223,3 @@ class Alternatives(list[Equations]):
             probability = math.prod(math.nan if m.probability is None else m.probability for m in rival.models)
             rows.append((rival.size, rival.error, round(probability, 3), _difference(rival, self.chosen)))
         return Summary(pd.DataFrame(rows, columns=["size", "error", "probability", "change"]))
-
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()

@@ -77,6 +77,9 @@ def _without_noise(view: View, white: Whitened, equation: int) -> Regression:
     return Regression(table[:, :-1], table[:, -1])
 
 # %% ../../nbs/dynamics/18_fitting.ipynb #a6d68d3f
+_MAX_PASSES = 6
+
+
 def settle(
     whitener: Whitener,
     equation: int,
@@ -86,7 +89,7 @@ def settle(
 ) -> View:
     "Whiten for a model and fit it again, until its coefficients move by less than their standard errors."
     coef, n_terms, errors = start.fit(support)[0], start.n_terms, None
-    for n_earlier in range(6):
+    for n_earlier in range(_MAX_PASSES):
         mix = np.zeros(len(whitener.system.columns))
         mix[n_terms + equation], mix[list(support)] = 1, -coef
         white = whitener.whiten(mix, errors, noise_only)
@@ -152,7 +155,8 @@ def _stand_ins(search: Search) -> list[Support]:
 
 def choose_once(view: View, charges: Floats) -> Choice:
     "Rank the supports of a regression as it stands."
-    _stand_ins(search := view.search(charges))
+    search = view.search(charges)
+    _stand_ins(search)
     return Choice(view, search.ranking())
 
 
@@ -163,25 +167,31 @@ def _rival_sources(view: View, search: Search, best: Support, equation: int) -> 
     return [search]
 
 
+_MAX_WINNERS = 8
+
+
 def choose(whitener: Whitener, equation: int, neutral: Regression, charges: Floats) -> Choice:
     "Search, whiten for the winner and its close rivals, and search again, until the winner holds."
-    search = (view := View(neutral)).search(charges)
+    view = View(neutral)
+    search = view.search(charges)
     views, winners, banned = dict[Support, View](), set[Support](), dict[Support, float]()
-    while (best := search.best) not in winners and len(winners) < 8:
+    while (best := search.best) not in winners and len(winners) < _MAX_WINNERS:
         winners.add(best)
         if best not in views or not views[best].is_noise:
             views[best] = settle(whitener, equation, best, search.regression)
         if view.white and not _predicts(views[best], best, neutral):
-            search.record(banned := banned | {best: 1.0})
+            banned[best] = 1.0  # The share of a model that explains nothing
+            search.record(banned)
             continue
         view = views[best]
         search = view.search(charges, tuple(views))
         if view.is_noise and view.regression.total:
             for source in _rival_sources(view, search, best, equation):
                 for rival in _rivals(source, best):
-                    views[rival] = views.get(rival) or settle(whitener, equation, rival, source.regression, True)
+                    if rival not in views:
+                        views[rival] = settle(whitener, equation, rival, source.regression, noise_only=True)
             search.record(_fair_shares(search, best, views, neutral) | banned)
     if (stand_ins := _stand_ins(search)) and view.is_noise:
-        views |= {each: settle(whitener, equation, each, search.regression, True) for each in stand_ins}
+        views |= {each: settle(whitener, equation, each, search.regression, noise_only=True) for each in stand_ins}
         search.record(_fair_shares(search, search.best, views, neutral) | banned)
     return Choice(views.get(search.best, view), search.ranking(), views)

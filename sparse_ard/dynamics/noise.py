@@ -17,7 +17,7 @@ from .samples import Axis, Samples
 from ..runtime import Floats
 
 # %% ../../nbs/dynamics/11_noise.ipynb #c8fa3e7e
-MAX_DIFFERENCE = 10
+MAX_DIFFERENCE = 10  # The order, where the pieces are long enough for it
 
 
 def differences(
@@ -48,7 +48,8 @@ def noise_level(rough: Floats) -> float:
     return float(np.sqrt(squares[squares <= 9 * first_guess].mean() / 0.973))  # Its mean within three deviations
 
 # %% ../../nbs/dynamics/11_noise.ipynb #cbcaf71e
-NEIGHBOURHOOD = 31
+NEIGHBOURHOOD = 31  # Samples over which roughness is averaged
+_WILD_SQUARE, _WILD_WIDTH = 25, 9  # A difference beyond five deviations is wild, and taints this many samples
 
 
 def excess_variance(lines: Floats, axis: Axis, noise: float) -> Floats:
@@ -56,7 +57,7 @@ def excess_variance(lines: Floats, axis: Axis, noise: float) -> Floats:
     squares = differences(lines, axis) ** 2
     known, box = ~np.isnan(squares), np.ones(NEIGHBOURHOOD)
     total, count = (correlate1d(each, box, axis=0) for each in (np.where(known, squares, 0), known * 1.0))
-    wild = correlate1d(np.where(squares > 25 * noise**2, squares, 0), box[:9], axis=0)
+    wild = correlate1d(np.where(squares > _WILD_SQUARE * noise**2, squares, 0), box[:_WILD_WIDTH], axis=0)
     return np.maximum(total / np.maximum(count, 1) - 3 * noise**2, 0) + wild
 
 # %% ../../nbs/dynamics/11_noise.ipynb #0f4b27ea
@@ -155,8 +156,7 @@ def survey(samples: Samples) -> Survey:
     spread = np.where(spread > 1e-14 * size, spread, size)
     in_space = (levels / spread[:, None]).sum(axis=0)[1:]
     smoothest = 1 + int(in_space.argmin()) if len(in_space) else 0
-    mixing = _noise_mixing(
-        np.column_stack([each[smoothest].ravel() for each in rough]), noise * (noise > 1e-3 * spread)
-    )
+    side_by_side = np.column_stack([each[smoothest].ravel() for each in rough])
+    mixing = _noise_mixing(side_by_side, noise * (noise > 1e-3 * spread))
     spacings = np.min([[_spacings(*probe, noise[i]) for probe in probes[i]] for i in range(n_states)], axis=0)
     return Survey(noise, mixing, spread, float(np.max(size / spread)), smoothest, *spacings.T)

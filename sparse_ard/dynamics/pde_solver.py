@@ -48,6 +48,9 @@ class _Step:
         return end + self.corrections[0] * (second + third) + self.corrections[1] * fourth
 
 # %% ../../nbs/dynamics/26_pde_solver.ipynb #9e6d9cbe
+_LOWEST_RUNG = 40  # A step that must be halved more often than this marks a blow-up
+
+
 def _norms(modes: Modes) -> Floats:
     return np.sqrt([np.vdot(field, field).real for field in modes])
 
@@ -78,7 +81,7 @@ def _march(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Iterator[
                 rate = pde.nonlinear(state)
                 if error < rtol / 40 and rung > 0 and done % (2 * share) == 0:
                     rung -= 1
-            elif (rung := rung + 1) > 40:
+            elif (rung := rung + 1) > _LOWEST_RUNG:
                 raise BlowUpError(now)
         yield state
 
@@ -92,8 +95,10 @@ def solve_pde(
 ) -> Floats:  # (n_fields, space…, n_times)
     "Integrate a PDE on a periodic grid, or raise `BlowUpError`."
     grid = FourierGrid(start.shape[1:], periods)
-    fields, modes, finest = np.full((len(times), *start.shape), np.nan), grid.modes(start), grid.fineness > 2 / 3
-    fields[0], result = start, np.moveaxis(fields, 0, -1)
+    modes, finest = grid.modes(start), grid.fineness > 2 / 3
+    fields = np.full((len(times), *start.shape), np.nan)
+    fields[0] = start
+    result = np.moveaxis(fields, 0, -1)  # A view, which fills as `fields` does
     if len(times) == 1:
         return result
     rtol = rtol or max(1e-7, 0.01 * np.max(_norms(modes * finest) / _variation(modes)))

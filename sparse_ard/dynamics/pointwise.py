@@ -27,6 +27,9 @@ class System:
     targets: Floats  # (n_rows, n_equations)
 
 # %% ../../nbs/dynamics/04_pointwise.ipynb #1588d9c8
+_MAX_ENTRIES = 2**25  # Of eight bytes each
+
+
 def _kept_rows(n_samples: int, n_rows: int, random_state: int | None) -> Ints | slice:
     if n_samples <= n_rows:
         return slice(None)
@@ -34,7 +37,7 @@ def _kept_rows(n_samples: int, n_rows: int, random_state: int | None) -> Ints | 
 
 
 def _affordable_rows(library: Library) -> int:
-    return 2**25 // len(library)
+    return _MAX_ENTRIES // len(library)
 
 # %% ../../nbs/dynamics/04_pointwise.ipynb #90c1de2e
 def _time_derivative(states: Floats, times: Floats, order: int) -> Floats:

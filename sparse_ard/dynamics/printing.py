@@ -18,8 +18,8 @@ from .terms import Axes, Factor, Term, Variables
 def _sum(model: Model, number: Callable[[float], str], name: Callable[[Term], str], times: str) -> str:
     text = ""
     for term, coef in zip(model.terms, model.coef, strict=True):
-        sign = (" - " if coef < 0 else " + ") if text else "-" if coef < 0 else ""
-        text += sign + number(abs(coef)) + ("" if term == Term() else times + name(term))
+        plus, minus = (" + ", " - ") if text else ("", "-")
+        text += (minus if coef < 0 else plus) + number(abs(coef)) + ("" if term == Term() else times + name(term))
     return text or "0"
 
 
@@ -27,9 +27,8 @@ def as_text(variables: Variables, models: Sequence[Model]) -> list[str]:
     "One line per equation."
 
     def name(term: Term) -> str:  # A user's own term may be a sum, which the coefficient multiplies whole
-        return (
-            f"({term.label})" if re.search(r"[-+]|^\d", re.sub(r"\(.*?\)", "()", term.label)) else variables.name(term)
-        )
+        outside_brackets = re.sub(r"\(.*?\)", "()", term.label)
+        return f"({term.label})" if re.search(r"[-+]|^\d", outside_brackets) else variables.name(term)
 
     sides = [_sum(model, "{:.4g}".format, name, " ") for model in models]
     return [f"{target} = {side}" for target, side in zip(variables.targets, sides, strict=True)]
@@ -91,18 +90,17 @@ def as_sympy(variables: Variables, models: Sequence[Model]) -> list[Any]:
 
     axes, n = [sympy.Symbol(name) for name in (*variables.axes, "t")], len(models)
     symbols = [sympy.Function(name)(*axes) for name in variables.names + variables.controls]
-    velocities = (
-        [symbol.diff(axes[-1]) for symbol in symbols[:n]] if variables.order == 2 and not variables.axes else []
-    )
+    has_velocities = variables.order == 2 and not variables.axes
+    velocities = [symbol.diff(axes[-1]) for symbol in symbols[:n]] if has_velocities else []
 
     def derivative(of: Any, along: Axes) -> Any:
         return sympy.Derivative(of, *(axes[axis] for axis in along)) if along else of
 
     def factor(factor: Factor) -> Any:
         base = derivative(symbols[factor.variable], factor.derivative)
-        return (
-            getattr(sympy, factor.function.replace("abs", "Abs"))(base) if factor.function else base
-        ) ** factor.power
+        if factor.function:
+            base = getattr(sympy, factor.function.replace("abs", "Abs"))(base)
+        return base**factor.power
 
     def term(term: Term) -> Any:
         if term.label:

@@ -35,20 +35,18 @@ def _new_samples(equations: Equations, data: tuple[Any, ...], controls: Any) -> 
         raise ValueError(
             f"refit takes new data as ({'u, x, t' if old.axes else 'x, t'}), not as {len(data)} arguments."
         )
-    new = (
-        pde_samples(data[0], data[1], data[2], old.order)
-        if old.axes
-        else ode_samples(data[0], data[1], old.order, None, controls)
-    )
+    if old.axes:
+        new = pde_samples(data[0], data[1], data[2], old.order)
+    else:
+        new = ode_samples(data[0], data[1], old.order, controls=controls)
     order: list[int] = []
     for kind in ("names", "controls", "axes"):
         wanted, given = getattr(old, kind), getattr(new.variables, kind)
         if len(wanted) != len(given):
             raise ValueError(f"The equations have the {kind} {list(wanted)}, but the new data have {list(given)}.")
         if kind != "axes":
-            order += [
-                len(order) + (given.index(name) if set(given) == set(wanted) else i) for i, name in enumerate(wanted)
-            ]
+            places = map(given.index, wanted) if set(given) == set(wanted) else range(len(wanted))
+            order += [len(order) + place for place in places]
     values = [new.given.values[i] for i in order] if old.axes else [table[:, order] for table in new.given.values]
     return replace(
         new, variables=old, values=tuple(new.values[i] for i in order), given=replace(new.given, values=tuple(values))
@@ -101,11 +99,10 @@ def refit(
     named = {} if terms is None else _named_terms(equations, terms, settings)
     wanted = [named.get(i, model.terms) for i, model in enumerate(equations.models)]
     used = tuple(dict.fromkeys([Term(), *(term for each in wanted for term in each)]))
-    result = fit_equations(
-        samples, Library(equations.variables, used), settings, [tuple(map(used.index, each)) for each in wanted]
-    )
+    supports = [tuple(map(used.index, each)) for each in wanted]
+    result = fit_equations(samples, Library(equations.variables, used), settings, supports)
     if data or options:
         return result
-    return replace(
-        result, equations=tuple((result if i in named else equations).equations[i] for i in range(len(wanted)))
-    )
+    # On the same data, an equation that was not named keeps its alternatives and its probabilities.
+    merged = [result.equations[i] if i in named else old for i, old in enumerate(equations.equations)]
+    return replace(result, equations=tuple(merged))

@@ -6,6 +6,7 @@
 __all__ = ['MAX_SAMPLES', 'Replay', 'replay']
 
 # %% ../../nbs/dynamics/28_replay.ipynb #ffb0a901
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -45,6 +46,7 @@ def _attempt(times: Floats, data: Floats, simulate: Callable[[], Floats]) -> Rep
 
 # %% ../../nbs/dynamics/28_replay.ipynb #cc506537
 MAX_SAMPLES = 20_000
+_ODE_RTOL = 1e-8  # Enough for a picture
 
 
 def _opening(states: Floats) -> int:
@@ -64,7 +66,7 @@ def _fitted_start(equations: Equations, states: Floats, times: Floats, controls:
         scale = np.append(spread, spread / duration)
 
     def misfit(shift: Floats) -> Floats:
-        return ((solve(equations, guess + scale * shift, times, controls, 1e-8) - states) / spread).ravel()
+        return ((solve(equations, guess + scale * shift, times, controls, _ODE_RTOL) - states) / spread).ravel()
 
     try:  # The shift is counted from one, since the optimiser's difference step is relative
         fit = least_squares(lambda z: misfit(z - 1), np.ones(len(guess)), diff_step=1e-4, xtol=1e-3, max_nfev=4)
@@ -86,7 +88,7 @@ def _replay_ode(equations: Equations, data: Training, trajectory: int) -> Replay
     start = _fitted_start(
         equations, table[complete, :n], times[complete], None if controls is None else controls[complete]
     )
-    return _attempt(times, table[:, :n], lambda: solve(equations, start, times, controls, 1e-8))
+    return _attempt(times, table[:, :n], lambda: solve(equations, start, times, controls, _ODE_RTOL))
 
 # %% ../../nbs/dynamics/28_replay.ipynb #a58fecde
 def _denoised(frame: Floats, noise: float) -> Floats:
@@ -99,7 +101,7 @@ def _frames(data: Training, most: int) -> tuple[Floats, Floats]:
     "Up to `most` of the complete frames, evenly spread, and their times."
     corner = (0,) * (data.values[0].ndim - 1)  # Frames are missing whole or not at all
     complete = np.flatnonzero(np.all([np.isfinite(np.asarray(field[corner])) for field in data.values], axis=0))
-    kept = complete[:: -(-len(complete) // most)]
+    kept = complete[:: math.ceil(len(complete) / most)]
     return np.stack([np.asarray(field[..., kept]) for field in data.values]), data.times[0][kept]
 
 

@@ -85,10 +85,13 @@ class Samples:
     notes: tuple[str, ...] = ()  # What the result must say about how the data were read
 
 # %% ../../nbs/dynamics/09_samples.ipynb #7c320809
+_HELD_STEPS = 8  # A control that keeps its value for longer than this, on average, is one that jumps
+
+
 def _split_at_switches(time: Axis, controls: Sequence[Any]) -> Axis:
     for values in controls:
         switches = np.flatnonzero(np.asarray(values[1:] != values[:-1])) + 1
-        if len(switches) < len(time) / 8:
+        if len(switches) < len(time) / _HELD_STEPS:
             time = time.split(switches)
     return time
 
@@ -114,7 +117,7 @@ def trajectory_samples(variables: Variables, given: Training, layout: str) -> Sa
         raise ValueError("Every row of x has a missing value. Drop the columns that were not measured.")
     values = tuple(np.concatenate([table[:, i] for table in tables]) for i in range(tables[0].shape[1]))
     time = _split_at_switches(Axis.of(*times), values[len(variables.names) :])
-    _check_length(time, "x", 6)
+    _check_length(time, "x", least=6)
     return Samples(variables, values, (time,), layout, given)
 
 # %% ../../nbs/dynamics/09_samples.ipynb #26c48f9d

@@ -33,7 +33,7 @@ def _spline_values(knots: Floats, degree: int, starts: Ints, points: Floats, n_o
     return [sparse.csc_array(((-1) ** d * combs(points, d)[wanted], *layout), shape) for d in range(n_orders)]
 
 # %% ../../nbs/dynamics/12_splines.ipynb #90781016
-STENCIL = 8
+STENCIL = 8  # Samples behind each local polynomial
 
 
 def _local_fits(

@@ -36,6 +36,9 @@ def fitted_model(library: Library, view: View, support: Support) -> Model:
     return Model(tuple(library.terms[j] for j in support), coef, variance * unit_cov, error, dof=dof)
 
 # %% ../../nbs/dynamics/19_verdicts.ipynb #e2c50e56
+_NEGLIGIBLE, _APPROXIMATE = 5e-4, 0.05  # Relative errors beyond the noise: up to these, no note and a mild one
+
+
 def misfit_notes(target: str, model: Model, view: View, searched: bool = True) -> list[str]:
     "What the reader must know about the part of the left-hand side that the model leaves."
     beyond_noise = np.sqrt(max(model.error**2 - view.noise, 0))
@@ -45,19 +48,16 @@ def misfit_notes(target: str, model: Model, view: View, searched: bool = True) -
         advice = (
             "That is more than noise. A term or a variable may be missing, or the data may have a systematic error."
         )
-    if beyond_noise <= 5e-4:
-        only_noise = model.error and not model.terms
-        return (
-            [f"No model in the library explains {target} better than zero does: the data show only noise."]
-            if only_noise
-            else []
-        )
+    if beyond_noise <= _NEGLIGIBLE:
+        if model.error and not model.terms:
+            return [f"No model in the library explains {target} better than zero does: the data show only noise."]
+        return []
     if view.white and not view.white.misfit and not view.is_noise and model.terms:
         return [
             f"The model for {target} {leaves} unexplained, in the pattern of noise that was smoothed or is correlated "
             "in time. Weak terms may be hidden."
         ]
-    if beyond_noise <= 0.05:
+    if beyond_noise <= _APPROXIMATE:
         return [f"The model for {target} is approximate: it {leaves} unexplained. {advice}"]
     verdict = "No model in the library explains" if searched else "These terms do not explain"
     return [f"{verdict} {target}: the best fit {leaves} unexplained. {advice}"]
@@ -79,14 +79,12 @@ def _rival(ranking: dict[Support, Score]) -> Support | None:
 
 
 def _rival_note(library: Library, target: str, best: Support, rival: Support) -> str:
-    gained, lost = (" and ".join(library.names[j] for j in a if j not in b) for a, b in ((rival, best), (best, rival)))
-    change = (
-        f"with {gained} in place of {lost}"
-        if gained and lost
-        else f"that adds {gained}"
-        if gained
-        else f"without {lost}"
-    )
+    gained = " and ".join(library.names[j] for j in rival if j not in best)
+    lost = " and ".join(library.names[j] for j in best if j not in rival)
+    if gained and lost:
+        change = f"with {gained} in place of {lost}"
+    else:
+        change = f"that adds {gained}" if gained else f"without {lost}"
     return f"The data cannot tell the model for {target} from one {change}. More varied data would decide."
 
 # %% ../../nbs/dynamics/19_verdicts.ipynb #208a2f69

@@ -123,7 +123,7 @@ def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, Floats, Fl
     return share, np.array([each[np.ix_(*block.nodes)] for each in pilots]), variance
 
 # %% ../../nbs/dynamics/15_weak.ipynb #48e44d5f
-BLOCK_VALUES = 2**21
+BLOCK_VALUES = 2**21  # In one block: its samples times the terms evaluated at each
 READERS = 2  # Threads. Each holds a block, so more would cost memory
 
 
@@ -158,9 +158,13 @@ def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> list[Any]:
     return list(compute(*(delayed(_read_block)(delayed(block, traverse=False), values) for block, values in jobs)))
 
 # %% ../../nbs/dynamics/15_weak.ipynb #1c6c623f
+_LARGEST_ENTRY = 1e130  # Sums of its square are still far from overflow
+
+
 def check_finite(matrix: Floats, library: Library) -> None:
     "Refuse a library with a term that cannot be evaluated."
-    if len(bad := np.flatnonzero(~(np.abs(matrix[:, : len(library)]).max(axis=0) < 1e130))):
+    largest = np.abs(matrix[:, : len(library)]).max(axis=0)
+    if len(bad := np.flatnonzero(~(largest < _LARGEST_ENTRY))):  # NaN fails this too
         raise ValueError(
             f"The term {library.names[bad[0]]} is undefined or too large at some samples. "
             "Leave it out of the library, or rescale the data."

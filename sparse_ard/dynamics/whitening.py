@@ -33,9 +33,8 @@ def _routes(system: WeakSystem) -> tuple[dict[Orders, list[tuple[float, int, int
             orders = (column.orders[0] + len(by.derivative), *column.orders[1:])
             routes[orders].append((column.scale, j, numbers.setdefault((column.inner, by, False), len(numbers))))
             if by.derivative:
-                routes[column.orders].append(
-                    (-column.scale, j, numbers.setdefault((column.inner, by, True), len(numbers)))
-                )
+                rate = numbers.setdefault((column.inner, by, True), len(numbers))
+                routes[column.orders].append((-column.scale, j, rate))
     return routes, list(numbers)
 
 
@@ -213,7 +212,8 @@ class Whitener:
         "Whiten for the model whose residual is `matrix @ mix`, given the `errors` that an earlier pass revealed."
         fields, residual = self._sensitivity.fields(mix, errors), self.system.matrix @ mix
         pairs = {(a, b): np.einsum("v...,v...->...", fields[a], fields[b]) for a in fields for b in fields}
-        root, misfit = _Root(noise := self._overlaps.band(pairs)), 0.0
+        noise = self._overlaps.band(pairs)
+        root, misfit = _Root(noise), 0.0
         if not noise_only and np.sum(root.solve(residual) ** 2) > allowance(len(residual)):
             wider, share = _with_misfit(root, noise, self._mass, residual)
             if wider.deviance(residual) < root.deviance(residual) + 10:

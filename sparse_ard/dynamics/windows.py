@@ -26,21 +26,18 @@ def finest_spacing(found: Survey) -> Floats:
 
 # %% ../../nbs/dynamics/13_windows.ipynb #87820607
 LEAST_WINDOWS = (48, 12, 8, 5)  # Along each axis, by the number of axes of space
-USUAL_ROWS = (4000, 450, 1400, 1600)
+USUAL_ROWS = (4000, 450, 1400, 1600)  # The budget of windows in all, likewise
 MAX_ENTRIES = 8e6  # Rows times terms
 
 
 def _window_counts(lengths: Floats, found: Survey, n_terms: int) -> tuple[Floats, Floats]:
     "For each axis, how many windows would cover it, and how many of them can be afforded."
     n_space = len(lengths) - 1
-    least, budget = (
-        np.minimum(LEAST_WINDOWS[n_space], np.maximum(lengths / 2, np.minimum(lengths, 24))),
-        USUAL_ROWS[n_space],
-    )
+    least = np.minimum(LEAST_WINDOWS[n_space], np.maximum(lengths / 2, np.minimum(lengths, 24)))
+    budget = USUAL_ROWS[n_space]
     useful, needed = np.maximum(lengths / finest_spacing(found), least), lengths / found.scale
-    coarsest = (
-        0.7 if n_space else 2.5
-    )  # Windows per half-wave. A single orbit tells its terms apart only by its overtones
+    # Windows per half-wave. A single orbit tells its terms apart only by its overtones.
+    coarsest = 0.7 if n_space else 2.5
     plans = np.clip(np.geomspace(lengths.max(), coarsest, 200)[:, None] * needed, least, useful)
     affordable = plans[plans.prod(axis=1) <= budget]
     counts = affordable[0] if len(affordable) else np.clip(max(coarsest, 1.25) * needed, least, useful)
@@ -117,9 +114,8 @@ def _with_nodes(splines: Splines, per_interval: int, n_orders: int) -> Windows:
     nodes = edges[:-1] + (counts - np.arange(len(counts)) % 2) // 2  # Rounded up and down in turn
     used = np.less(*splines.touching(nodes, nodes))
     nodes, counts = nodes[used], counts[used]
-    return Windows(
-        splines, nodes, counts, [compact(each * np.sqrt(counts)) for each in weights(splines, nodes, n_orders)]
-    )
+    node_weights = [compact(each * np.sqrt(counts)) for each in weights(splines, nodes, n_orders)]
+    return Windows(splines, nodes, counts, node_weights)
 
 # %% ../../nbs/dynamics/13_windows.ipynb #4671a4b7
 NODES_PER_INTERVAL = (8, 4, 3, 2)  # By the number of axes of space

@@ -22,7 +22,8 @@ from ..plot.style import INK, tidy
 from ..summary import literal_html
 
 # %% ../../nbs/explore/10_front.ipynb #43d127b8
-_LEFT, _HEIGHT, _AHEAD = 3.0, 3.7, 4
+_HEIGHT, _LEFT = 3.7, 3.0  # In inches: the height of both pictures, and the width of the left one
+_AHEAD = 4  # Places to each side of the slider that are simulated before they are asked for
 
 
 class _Simulated(NamedTuple):

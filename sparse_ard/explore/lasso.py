@@ -125,7 +125,8 @@ class _Scene(Picture):
 # %% ../../nbs/explore/05_lasso.ipynb #0fb663ab
 class _LassoExplorer(Explorer):
     def __init__(self, table: Table) -> None:
-        scene, self._table, self.picture = _Scene(_sweep(table, reweighted=False)), table, image()
+        scene = _Scene(_sweep(table, reweighted=False))
+        self._table, self.picture = table, image()
         self.penalty = control(widgets.SelectionSlider, "Penalty", 600, options=[1.0])
         self.weights = control(widgets.Dropdown, "Weights", 260, options=["plain", "ARD"])
         hint = (

@@ -27,7 +27,8 @@ from .picture import Picture, blank
 from ..plot.style import INK
 
 # %% ../../nbs/explore/09_maps.ipynb #d7140c73
-_HEIGHT, _LEFT, _MOST_LINES = 5.4, 4.3, 60
+_HEIGHT, _LEFT = 5.4, 4.3  # In inches: the height of both pictures, and the width of the left one
+_MOST_LINES = 60
 
 
 class _Map(Picture):
@@ -57,6 +58,7 @@ class _PerplexityExplorer(Explorer):
         self._codes, self._classes = encode_labels(labels, len(points))
         self._data, self._metric, self._source = deepcopy((X, labels)), metric, source
         self._map: _Map | None = None
+        # The slider moves in eighths of an octave, and this is the exponent at its end.
         most = min(np.floor(8 * np.log2(len(points) / 2)) / 8, 8)
         self._neighborhood = Neighborhood(points, self._codes, (2, 2**most), (_LEFT, _HEIGHT))
 

@@ -19,7 +19,9 @@ from ..plot.style import BLUE, GREY, INK, VERMILION, logarithmic
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/explore/08_neighborhood.ipynb #7d039c7a
-_MOST_DISTANCES, _MOST_RANKS, _NUMBERED_STEPS = 10**6, 500, 3
+_MOST_RANKS = 500  # Neighbours in the first panel
+_NUMBERED_STEPS = 3  # Newton steps that get a number in the second
+_MOST_DISTANCES = 10**6  # Behind the third
 
 
 class Neighborhood(Picture):

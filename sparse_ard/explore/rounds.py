@@ -35,6 +35,9 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 
+_MOST_NAMES = 50  # Terms that have room for their names under the columns
+
+
 def _last_seen(rounds: tuple[Round, ...]) -> tuple[Floats, list[Mask]]:
     "Each term's latest coefficient, deviation and score, and which terms get each of the marks."
     values = np.full((3, len(rounds[0].coef)), np.nan)
@@ -59,7 +62,7 @@ class _Scene(Picture):
         self.freeze()
 
     def _add_terms(self, above: Axes, below: Axes, truth: Floats | None) -> None:
-        trials, size = self.trials, 6 if len(self.places) <= 50 else 3.5
+        trials, size = self.trials, 6 if len(self.places) <= _MOST_NAMES else 3.5
         coef, std, score = np.stack([each[:3] for fit in trials.rounds for each in fit], axis=1)
         above.axhline(0, color=GREY, linewidth=0.8)
         above.update_datalim([(0, (coef - 2 * std).min()), (0, (coef + 2 * std).max())])
@@ -81,7 +84,7 @@ class _Scene(Picture):
     def _name_terms(self, above: Axes, below: Axes, names: list[str]) -> None:
         for ax in above, below:
             ax.set(xlim=(-1, max(len(names), 1)), xticks=[])
-        if len(names) <= 50:
+        if len(names) <= _MOST_NAMES:
             below.set_xticks(self.places, [shortened(name, 16) for name in names], rotation=90, fontsize="small")
         else:
             below.set_xlabel(f"the {len(names)} terms that any threshold keeps, surest first")

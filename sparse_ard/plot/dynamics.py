@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from ..dynamics.equations import Equations
 from ..dynamics.replay import Replay, replay
 from .style import BLUE, DIVERGING, GREY, SEQUENTIAL, VERMILION, logarithmic, panel, panels, shortened
-from ..runtime import Floats
 
 # %% ../../nbs/plot/10_dynamics.ipynb #c04f2776
 MAX_STATES, MAX_FIELDS = 6, 3
@@ -45,8 +44,7 @@ def _draw_states(axes: NDArray[Any], equations: Equations, run: Replay) -> None:
     axes[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0, borderpad=0.1)
 
 # %% ../../nbs/plot/10_dynamics.ipynb #6a316d60
-def _colours(data: Floats) -> dict[str, Any]:
-    low, high = np.quantile(data, [0.001, 0.999])
+def _colours(low: float, high: float) -> dict[str, Any]:
     if min(-low, high) > 0.5 * max(-low, high):  # Zero is in the middle of things, and not just the edge of the noise
         return {"cmap": DIVERGING, "norm": Normalize(-max(-low, high), max(-low, high))}
     return {"cmap": SEQUENTIAL, "norm": Normalize(low, high)}
@@ -54,7 +52,8 @@ def _colours(data: Floats) -> dict[str, Any]:
 
 def _draw_field(row: NDArray[Any], equations: Equations, run: Replay, i: int) -> None:
     data, simulated, (x, *others) = run.data[i], run.simulated[i], equations.grid
-    colours, half = _colours(data), np.ptp(np.quantile(data, [0.001, 0.999])) / 2
+    low, high = np.quantile(data, [0.001, 0.999])  # A few wild values must not take the whole colour scale
+    colours, half = _colours(low, high), (high - low) / 2
     if others:
         centre = (slice(None), slice(None), *(len(z) // 2 for z in others[1:]))
         views = [
