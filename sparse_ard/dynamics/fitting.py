@@ -122,6 +122,8 @@ def _rivals(search: Search, best: Support) -> list[Support]:
 
 # %% ../../nbs/dynamics/18_fitting.ipynb #31fe71bf
 def _predicts(own: View, support: Support, neutral: Regression) -> bool:
+    if own.is_noise and own.regression.total > allowance(own.regression.n_rows):
+        return True
     residual = neutral.target - neutral.matrix[:, support] @ own.regression.fit(support)[0]
     return not support or bool(residual @ residual < neutral.total)
 

@@ -365,3 +365,19 @@ def test_inputs_are_left_alone_and_nothing_is_printed(capsys):
     assert first.terms == second.terms
     assert_allclose(first.models[0].cov, second.models[0].cov, rtol=0)
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_field_whose_terms_are_noisier_than_its_rate(seed):
+    """Swift-Hohenberg settles, so that large derivatives in space nearly cancel."""
+    x, t = np.arange(256) * np.pi / 16, np.linspace(0, 15, 150)
+    decay = np.exp(0.002 * (0.3 - (1 - (np.arange(129) / 8) ** 2) ** 2))
+    frames = [np.cos(x / 8) * np.sin(1.25 * x) + np.exp(-((x - 20) ** 2))]
+    for _ in t[1:]:
+        u = frames[-1]
+        for _ in range(50):
+            u = np.fft.irfft(decay * np.fft.rfft(u - 0.002 * u**3))
+        frames.append(u)
+    u = np.transpose(frames)
+    found = sa.discover_pde(u + 0.5 * u.std() * np.random.default_rng(seed).normal(size=u.shape), x, 0.1)
+    assert found.terms["u_t"] == pytest.approx({"u": -0.7, "u^3": -1, "u_xx": -2, "u_xxxx": -1}, rel=0.25)
