@@ -21,6 +21,8 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from .checks import check_choice
+
 # %% ../nbs/common/01_runtime.ipynb #90f1fb61
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -88,8 +90,7 @@ def progress_bar(
     progress: Progress = "auto",  # "auto" shows it after two seconds, in a terminal or a notebook
 ) -> tqdm:
     "A progress bar on standard error, for use in a `with` block."
-    if progress not in (True, False, "auto"):
-        raise ValueError(f"progress must be True, False or 'auto', not {progress!r}.")
+    check_choice("progress", progress, (True, False, "auto"))
     if progress != "auto":
         return tqdm(total=total, desc=description, disable=not progress, leave=False)
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

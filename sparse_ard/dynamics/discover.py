@@ -14,7 +14,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from ..checks import is_lazy
+from ..checks import check_choice, is_lazy
 from .arguments import ode_samples, pde_samples
 from .choice import Regression, Support, term_charges
 from .differences import samples_needed
@@ -114,8 +114,7 @@ def fit_equations(
 ) -> Equations:
     "An equation for each state or field."
     method, regressor, n = options.get("method", "weak"), options.get("regressor"), len(samples.variables.names)
-    if method not in ("weak", "pointwise"):
-        raise ValueError(f"method must be 'weak' or 'pointwise', not {method!r}.")
+    check_choice("method", method, ("weak", "pointwise"))
     if regressor is not None and (isinstance(regressor, type) or not hasattr(regressor, "get_params")):
         raise ValueError(f"regressor must be an estimator, such as sa.STSBL(), not {regressor!r}.")
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtrit
 
+from ..checks import check_level
 from .terms import Term
 from ..runtime import Floats
 
@@ -41,8 +42,7 @@ class Model:
 
     def margins(self, level: float) -> Floats:
         "The half-widths of the central intervals that hold each coefficient with probability `level`."
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        check_level(level)
         return stdtrit(self.dof or math.inf, (1 + level) / 2) * self.std
 
 # %% ../../nbs/dynamics/05_models.ipynb #380f52da

@@ -78,10 +78,9 @@ def simulation(
     equations: Equations,  # A result that still has its training data
     axes: Any = None,  # One per state; or for each field, three if it is on a line and otherwise four
     trajectory: int = 0,  # Which one, if there were several
-    run: Replay | None = None,  # A simulation that has been made already
 ) -> NDArray[Any]:
     "Draw the training data beside a simulation from their start: up to six states, or three fields."
-    run, (rows, columns) = run or replay(equations, trajectory), panel_shape(equations)
+    run, (rows, columns) = replay(equations, trajectory), panel_shape(equations)
     size = (9, 0.3 + 2.4 * rows) if equations.grid else (7, 1.2 + 1.2 * rows)
     grid = panels(axes, rows, columns, size, sharex=True, sharey=bool(equations.grid))
     if equations.grid:

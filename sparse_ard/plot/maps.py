@@ -17,6 +17,7 @@ from matplotlib.markers import MarkerStyle
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from ..checks import check_choice
 from ..embedding.estimator import ClassNeRV
 from ..embedding.labels import UNLABELLED, encode_labels
 from ..embedding.quality import Quality
@@ -88,8 +89,7 @@ def embedding(
     "A fitted map, with its accuracy beside that in the data, and a plain statement if it flatters the classes."
     if not isinstance(model, ClassNeRV):
         raise ValueError(f"model must be a ClassNeRV, not {type(model).__name__}. For bare positions use `class_map`.")
-    if color not in ("class", "distortion"):
-        raise ValueError(f"color must be 'class' or 'distortion', not {color!r}.")
+    check_choice("color", color, ("class", "distortion"))
     check_is_fitted(model)
     ax = panel(ax, _SIZE)
     if color == "class":

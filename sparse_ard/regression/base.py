@@ -127,7 +127,10 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
 
     def predict(self, X: Any) -> Any:
         "The fitted values for the rows of `X`. They are lazy if `X` is a Dask collection."
-        return check_new_table(self, X) @ self.coef_.T + self.intercept_
+        return self._fitted_values(check_new_table(self, X))
+
+    def _fitted_values(self, X: Any) -> Any:
+        return X @ self.coef_.T + self.intercept_
 
     def summary(self, level: float = 0.95) -> Summary:
         "A table of the terms that were kept. Any intervals in it have the probability `level`."

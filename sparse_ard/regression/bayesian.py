@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import stdtrit
 from sklearn.utils.validation import check_is_fitted
 
-from ..checks import check_number, dense
+from ..checks import check_level, check_number, dense
 from .base import Regressor
 from .inputs import check_new_table
 from .posterior import Posterior, aicc, solve_posterior
@@ -118,17 +118,16 @@ class BayesianRegressor(Regressor):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         "The fitted values for the rows of `X`, and on request the standard deviation of a new observation there."
-        mean = super().predict(X)
+        X = check_new_table(self, X)
+        mean = self._fitted_values(X)
         if not return_std:
             return mean
-        X = check_new_table(self, X)
         stds = [target.predictive_std(X) for target in self._each_target()]
         return mean, stds[0] if len(stds) == 1 else np.stack(stds, axis=1)
 
     def intervals(self, level: float = 0.95) -> Floats:
         "The (low, high) ends of each coefficient's interval, on a last axis added to the shape of `coef_`."
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        check_level(level)
         reach = np.array([[stdtrit(target.dof, (1 + level) / 2)] for target in self._each_target()])
         half = (reach * self.coef_std_).reshape(self.coef_.shape)
         return np.stack([self.coef_ - half, self.coef_ + half], axis=-1)
