@@ -7,6 +7,7 @@ __all__ = ['check_choice', 'check_number', 'check_level', 'check_count', 'is_laz
 
 # %% ../nbs/common/04_checks.ipynb #5193b584
 import math
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -63,8 +64,8 @@ def check_count(name: str, value: Any, least: int, most: float = math.inf) -> in
 
 # %% ../nbs/common/04_checks.ipynb #1ec355ef
 def is_lazy(data: object) -> bool:
-    "Whether `data` is a Dask collection."
-    return hasattr(data, "__dask_graph__")
+    "Whether `data` is a Dask collection, or an xarray object that wraps one."
+    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(data)
 
 
 def dense(matrix: Any) -> Any:
