@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Install the committed project as users do, outside the checkout, and try it. Needs uv and git.
 #
-#   tools/check_install.sh [wheel] [git] [lowest]     (default: all three)
+#   tools/check_install.sh [wheel] [git] [lowest] [colab]     (default: all four)
 #
 # wheel   build a wheel from the source archive, install it, and run the commands with the package read-only
 # git     install from a git URL, and run the commands
 # lowest  run the tests on the lowest versions that settings.ini allows
+# colab   install beside the versions in colab.txt, see that none is replaced, and run the tests on them
 set -euo pipefail
 
 root=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
@@ -54,13 +55,27 @@ check_git() {
 }
 
 check_lowest() {
-    install lowest --resolution lowest-direct --editable "source[dask]"
+    install lowest --resolution lowest-direct --editable "source[dask,explore]"
     uv pip freeze --quiet --exclude-editable --python lowest >lowest.txt
     uv pip install --quiet --python lowest --constraint lowest.txt --editable "source[dev]"
     (cd source && ../lowest/bin/python -m pytest --quiet --ignore tests/test_notebooks.py)
 }
 
-[ $# -gt 0 ] || set -- wheel git lowest
+check_colab() {
+    install colab --requirement source/tools/colab.txt
+    uv pip freeze --quiet --python colab >before.txt
+    # No constraints here, since users give none.
+    uv pip install --quiet --python colab ./source
+    if uv pip freeze --quiet --python colab | grep -vxFf - before.txt; then
+        echo "The install replaced these." >&2
+        return 1
+    fi
+    try_commands colab/bin/sparse-ard
+    uv pip install --quiet --python colab --constraint source/tools/colab.txt --editable "source[dev]"
+    (cd source && ../colab/bin/python -m pytest --quiet)
+}
+
+[ $# -gt 0 ] || set -- wheel git lowest colab
 for check in "$@"; do
     echo "== $check"
     "check_$check"
