@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 SETTINGS = ConfigParser()
 SETTINGS.read(ROOT / "settings.ini", encoding="utf-8")
-LOADED_BY_PANDAS = {"xlsxwriter"}
+LOADED_INDIRECTLY = {"h5netcdf", "h5py", "turbohtml", "xarray", "xlsxwriter", "chardet"}
 
 
 def requirements(*groups):
@@ -66,4 +66,4 @@ def test_modules_load_without_the_extras():
 
 def test_every_requirement_is_used():
     used = set().union(*map(imports, (ROOT / "sparse_ard").rglob("*.py")))
-    assert not set(requirements("requirements")) - used - LOADED_BY_PANDAS
+    assert not set(requirements("requirements")) - used - LOADED_INDIRECTLY
