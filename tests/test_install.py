@@ -14,7 +14,12 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 SETTINGS = ConfigParser()
 SETTINGS.read(ROOT / "settings.ini", encoding="utf-8")
-LOADED_INDIRECTLY = {"h5netcdf", "h5py", "turbohtml", "xarray", "xlsxwriter", "chardet"}
+LOADED_INDIRECTLY = {"h5netcdf", "h5py", "turbohtml", "xarray", "xlsxwriter", "chardet"} | {
+    "executing",
+    "ipython",
+    "jupyter-scatter",
+    "traitlets",
+}
 
 
 def requirements(*groups):
