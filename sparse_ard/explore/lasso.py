@@ -21,8 +21,8 @@ from .background import Checkpoint
 from .data import Table
 from .explorer import WIDTH, Explorer, control, image, paragraphs, rounded
 from .picture import Picture, legend_above
+from ..plot.paths import largest_first
 from ..plot.style import BLUE, GREY, INK, VERMILION, logarithmic, look, shortened
-from ..plot.sweeps import largest_first
 from ..regression.path import LassoPath, WeightedLasso
 from ..runtime import Floats
 

@@ -43,7 +43,7 @@ class WeightedLasso(Regressor):
     Attributes
     ----------
     coef_, support_ : arrays of shape (n_features,)
-        With several targets, every attribute gains a first axis.
+        The coefficients, and which of them are not zero. With several targets, every attribute gains a first axis.
     intercept_ : float
     dual_gap_ : float
         The objective is at most this far above its minimum.
@@ -95,9 +95,15 @@ class LassoPath(ShowsSummary):
     "The Lasso's coefficients over a range of penalties."
 
     penalties: Floats  # (n_penalties,) falling
-    coefs: Floats  # (n_penalties, n_features)
+    coefs: Floats  # (n_penalties, n_features) in the columns' own units
     gaps: Floats  # (n_penalties,) duality gaps, as a share of the target's sum of squares
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # Of the columns
+    sizes: Floats  # (n_features,) each column's root mean square, which is its standard deviation if it is centred
+
+    @property
+    def effects(self) -> Floats:
+        "The `coefs` times the columns' `sizes`. They are in the target's units, so they can be compared."
+        return self.coefs * self.sizes
 
     def summary(self) -> Summary:
         "The terms in the order in which they enter, with the penalty there and their last coefficient."
@@ -174,4 +180,4 @@ def lasso_path(
         message = f"lasso_path did not converge in max_iter={max_iter}. Raise it, or tol."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     coefs *= problem.coef_scale
-    return LassoPath(penalties, coefs, gaps, tuple(column_names(lasso)))
+    return LassoPath(penalties, coefs, gaps, tuple(column_names(lasso)), problem.x_scale / np.sqrt(problem.weight))
