@@ -99,6 +99,7 @@ def best_subsets(
     width: int = 15,  # Models kept of each size
     extra_cost: Floats | None = None,  # (n_features,) in units of −2 ln probability
     columns: Ints | None = None,  # Those to choose from, in rising order; by default every candidate
+    held: Ints | None = None,  # Columns that are in every model, and are neither listed nor counted
 ) -> Iterator[Subsets]:
     "The best models of size 1, 2, …, computed as they are asked for, until no column has anything to add."
     columns = np.flatnonzero(problem.candidates) if columns is None else columns
@@ -109,6 +110,16 @@ def best_subsets(
     column_key = np.random.default_rng(0).integers(2**48, size=len(columns))
     factor, chosen = np.empty((max_size, width, len(columns))), np.zeros((width, 3), dtype=np.int64)
     s, q, rss = np.ones((1, len(columns))), problem.moment[None, columns].copy(), np.array([problem.energy])
+    if held is not None and len(held):
+        rows = problem.gram.rows(held)
+        crossed = np.column_stack([rows[:, columns], problem.moment[held]])
+        spanned = crossed.T @ np.linalg.solve(rows[:, held] + _LEAST * np.eye(len(held)), crossed)
+        gram, s, q, rss = (
+            gram - spanned[:-1, :-1],
+            s - spanned.diagonal()[:-1],
+            q - spanned[-1, :-1],
+            rss - spanned[-1, -1],
+        )
     handicap, key = np.ones(1), np.zeros(1, dtype=np.int64)
     supports = lineage = np.empty((1, 0), dtype=np.int64)
     for _ in range(max_size):
