@@ -8,9 +8,10 @@ from sklearn.base import clone
 
 import sparse_ard as sa
 from benchmarks.harness import report
-from sparse_ard.dynamics.libraries import ode_library, pointwise_pde_library
-from sparse_ard.dynamics.pointwise import pointwise_ode_system, pointwise_pde_system
-from sparse_ard.dynamics.terms import Variables
+from sparse_ard.dynamics.forms.pointwise import pointwise_ode_system, pointwise_pde_system
+from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library
+from sparse_ard.dynamics.model.libraries import ode_library
+from sparse_ard.dynamics.model.terms import Variables
 
 METHODS = {
     "ARD": sa.ARD(),

@@ -43,7 +43,20 @@ website:
           - section: Regression
             contents: regression/*.ipynb
           - section: Equations
-            contents: dynamics/*.ipynb
+            contents:
+              - section: Terms and results
+                contents: dynamics/model/*.ipynb
+              - section: Data
+                contents: dynamics/data/*.ipynb
+              - section: Reading and writing
+                contents: dynamics/io/*.ipynb
+              - section: Solving
+                contents: dynamics/solve/*.ipynb
+              - section: Forms
+                contents: dynamics/forms/*.ipynb
+              - section: Fitting
+                contents: dynamics/fit/*.ipynb
+              - auto: dynamics/*.ipynb
           - section: Maps
             contents: embedding/*.ipynb
           - section: Data sets

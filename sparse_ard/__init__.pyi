@@ -15,9 +15,9 @@ from .regression.scores import support_error as support_error
 from .summary import Summary as Summary
 
 __version__: str
-from .dynamics.blow_up import BlowUpError as BlowUpError
-from .dynamics.differences import finite_diff as finite_diff
+from .dynamics.data.differences import finite_diff as finite_diff
 from .dynamics.discover import discover_ode as discover_ode
-from .dynamics.discover import discover_pde as discover_pde
+from .dynamics.discover_pde import discover_pde as discover_pde
 from .dynamics.equations import Equations as Equations
-from .dynamics.storage import load_equations as load_equations
+from .dynamics.equations import load_equations as load_equations
+from .dynamics.solve.blow_up import BlowUpError as BlowUpError

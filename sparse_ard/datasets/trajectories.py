@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike
 from ..checks import check_count
 from .problems import with_noise
 from ..dynamics.equations import Equations
-from ..dynamics.libraries import Library, ode_library
-from ..dynamics.models import Equation, Model
-from ..dynamics.terms import Variables
+from ..dynamics.model.libraries import Library, ode_library
+from ..dynamics.model.record import Equation, Model
+from ..dynamics.model.terms import Variables
 from ..runtime import Floats
 
 # %% ../../nbs/datasets/02_trajectories.ipynb #fbc5a9bc

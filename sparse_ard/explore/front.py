@@ -13,7 +13,7 @@ import ipywidgets as widgets
 
 import sparse_ard as sa
 from ..dynamics.equations import Equations
-from ..dynamics.printing import as_text
+from ..dynamics.io.printing import as_text
 from .data import example_equations
 from .explorer import WIDTH, Explorer, alert, control, image, paragraphs
 from .picture import Picture, blank, legend_above

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ..dynamics.equations import Equations
-from ..dynamics.replay import Replay, replay
-from .style import BLUE, DIVERGING, GREY, SEQUENTIAL, VERMILION, logarithmic, panel, panels, shortened
+from ..dynamics.solve.field_replay import replay_fields
+from ..dynamics.solve.replay import Replay, replay
+from .fields import draw_field
+from .style import BLUE, GREY, VERMILION, logarithmic, panel, panels, shortened
 
 # %% ../../nbs/plot/10_dynamics.ipynb #c04f2776
 MAX_STATES, MAX_FIELDS = 6, 3
@@ -43,49 +44,20 @@ def _draw_states(axes: NDArray[Any], equations: Equations, run: Replay) -> None:
     axes[-1, 0].xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
     axes[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0, borderpad=0.1)
 
-# %% ../../nbs/plot/10_dynamics.ipynb #6a316d60
-def _colours(low: float, high: float) -> dict[str, Any]:
-    if min(-low, high) > 0.5 * max(-low, high):  # Zero is in the middle of things, and not just the edge of the noise
-        return {"cmap": DIVERGING, "norm": Normalize(-max(-low, high), max(-low, high))}
-    return {"cmap": SEQUENTIAL, "norm": Normalize(low, high)}
-
-
-def _draw_field(row: NDArray[Any], equations: Equations, run: Replay, i: int) -> None:
-    data, simulated, (x, *others) = run.data[i], run.simulated[i], equations.grid
-    low, high = np.quantile(data, [0.001, 0.999])  # A few wild values must not take the whole colour scale
-    colours, half = _colours(low, high), (high - low) / 2
-    if others:
-        centre = (slice(None), slice(None), *(len(z) // 2 for z in others[1:]))
-        views = [
-            (f"{title}, t = {run.times[frame]:.3g}", values[*centre, frame], colours)
-            for frame in (len(run.times) // 2, -1)
-            for title, values in [("data", data), ("simulation", simulated)]
-        ]
-    else:
-        signed = {"cmap": DIVERGING, "norm": Normalize(-half, half)}
-        views = [("data", data, colours), ("simulation", simulated, colours), ("difference", data - simulated, signed)]
-    for ax, (title, values, style) in zip(row, views, strict=True):
-        mesh = ax.pcolormesh(x, others[0] if others else run.times, values.T, rasterized=True, **style)
-        ax.set_title(title, fontsize="medium")
-        ax.set_xlabel("x")
-        if ax is row[-1] or (ax is row[1] and not others):
-            bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
-            bar.ax.set_title(shortened(equations.variables.names[i]) if style is colours else "", fontsize="medium")
-    row[0].set_ylabel("y" if others else "t")
-
-# %% ../../nbs/plot/10_dynamics.ipynb #fa1a2231
+# %% ../../nbs/plot/10_dynamics.ipynb #6c787e97
 def simulation(
     equations: Equations,  # A result that still has its training data
     axes: Any = None,  # One per state; or for each field, three if it is on a line and otherwise four
     trajectory: int = 0,  # Which one, if there were several
 ) -> NDArray[Any]:
     "Draw the training data beside a simulation from their start: up to six states, or three fields."
-    run, (rows, columns) = replay(equations, trajectory), panel_shape(equations)
+    run = (replay_fields if equations.grid else replay)(equations, trajectory)
+    rows, columns = panel_shape(equations)
     size = (9, 0.3 + 2.4 * rows) if equations.grid else (7, 1.2 + 1.2 * rows)
     grid = panels(axes, rows, columns, size, sharex=True, sharey=bool(equations.grid))
     if equations.grid:
         for i, row in enumerate(grid):
-            _draw_field(row, equations, run, i)
+            draw_field(row, equations, run, i)
     else:
         _draw_states(grid, equations, run)
     shown = f"The first {rows} of {len(equations.models)} variables. " if rows < len(equations.models) else ""

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sparse_ard as sa
-from sparse_ard.dynamics import weak
+from sparse_ard.dynamics.forms import weak
 
 T = np.arange(300) * 0.03
 X = np.exp(-0.2 * T)[:, None] * np.column_stack([np.cos(T), -np.sin(T)])

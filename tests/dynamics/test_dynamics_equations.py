@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sparse_ard as sa
-from sparse_ard.dynamics import storage
-from sparse_ard.dynamics.libraries import ode_library, weak_pde_library
-from sparse_ard.dynamics.models import Equation, Model, Training
-from sparse_ard.dynamics.replay import replay
-from sparse_ard.dynamics.terms import Factor, Term, Variables
+from sparse_ard.dynamics.io import storage
+from sparse_ard.dynamics.model.field_libraries import weak_pde_library
+from sparse_ard.dynamics.model.libraries import ode_library
+from sparse_ard.dynamics.model.record import Equation, Model, Training
+from sparse_ard.dynamics.model.terms import Factor, Term, Variables
+from sparse_ard.dynamics.solve.replay import replay
 
 AWKWARD = ("a<b>", "$x$", "x*y", "E", "lambda", "=1+1")
 VERSION_1 = Path(__file__).parent / "equations_version_1.json"

@@ -11,9 +11,10 @@ from scipy.integrate import solve_ivp
 
 import sparse_ard as sa
 from sparse_ard.datasets.trajectories import known_models
-from sparse_ard.dynamics import ode_solver
-from sparse_ard.dynamics.libraries import ode_library, pointwise_pde_library, weak_pde_library
-from sparse_ard.dynamics.terms import Variables
+from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, weak_pde_library
+from sparse_ard.dynamics.model.libraries import ode_library
+from sparse_ard.dynamics.model.terms import Variables
+from sparse_ard.dynamics.solve import ode_solver
 
 T = np.linspace(0, 2, 21)
 X = np.linspace(0, 2 * np.pi, 32, endpoint=False)

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from sparse_ard.dynamics.libraries import ode_library, pointwise_pde_library, weak_pde_library
-from sparse_ard.dynamics.spectral import FourierGrid
-from sparse_ard.dynamics.terms import Evaluator, Variables
+from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, weak_pde_library
+from sparse_ard.dynamics.model.libraries import ode_library
+from sparse_ard.dynamics.model.terms import Evaluator, Variables
+from sparse_ard.dynamics.solve.spectral import FourierGrid
 
 TRICKY = ["x", "y", "x*y", "x^2", "1", "x'", "x''", "sin(x)", "x_x", "x_t", "`x*y`", "`", "(x", "y)", "y)_x", "(x)_x"]
 
