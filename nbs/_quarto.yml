@@ -1,12 +1,17 @@
 project:
   type: website
   output-dir: _docs
+  resources: [search.js, tables.js]
 
 format:
   html:
     # This theme and MathML are the choices that load nothing from the network.
     theme: [default, styles.scss]
     html-math-method: mathml
+    # Quotes and dashes stay as typed, and a picture's text is its alt text, as on GitHub.
+    from: markdown-smart-implicit_figures
+    include-after-body:
+      text: <script src="/search.js"></script><script src="/tables.js"></script>
     highlight-style: a11y
     toc: true
     code-copy: hover
@@ -19,9 +24,9 @@ format:
 website:
   title: sparse_ard
   page-navigation: true
+  search: false # Quarto's needs a server, so search.js takes its place
   sidebar:
     style: docked
-    search: true
     contents:
       - text: Home
         href: index.ipynb
@@ -35,7 +40,7 @@ website:
           - guide/names.ipynb
           - guide/limits.ipynb
           - guide/benchmarks.ipynb
-      - api.qmd
+      - api.md
       - section: How it works
         contents:
           - section: Common

@@ -24,11 +24,16 @@ def literal_html(text: object) -> str:
 
 # %% ../nbs/common/02_summary.ipynb #db820cf3
 class Summary(pd.DataFrame):
-    "A `DataFrame` that prints in full, between a title and notes."
+    "A `DataFrame` that prints in full, between a title and notes. Every result's `summary()` gives one."
 
     _metadata = ["title", "notes"]
 
-    def __init__(self, table: Any = None, title: str = "", notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        table: Any = None,  # Anything that `DataFrame` takes
+        title: str = "",  # The line above the table, kept as `title`
+        notes: Sequence[str] = (),  # The sentences beneath it, kept as `notes`
+    ) -> None:
         super().__init__(table)
         self.title, self.notes = title, tuple(notes)
 

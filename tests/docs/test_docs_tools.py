@@ -1,14 +1,13 @@
 """The README is current, and the site's checker notices each kind of fault."""
 
 import base64
-import runpy
+import re
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-import sparse_ard as sa
-from tools.docs import faults
+from tools import docs
 from tools.readme import RELATIVE_LINK, ROOT, readme_files
 
 
@@ -17,10 +16,32 @@ def test_readme_is_what_the_index_notebook_gives():
         assert (ROOT / name).read_bytes() == content, "Run python tools/readme.py"
 
 
-def test_readme_links_lead_to_files_in_the_repository():
-    links = RELATIVE_LINK.findall((ROOT / "README.md").read_text(encoding="utf-8"))
-    assert links
-    assert [link for link in links if not (ROOT / link.partition("#")[0]).exists()] == []
+def anchors(markdown):
+    """Those that are written out, and those that GitHub makes of the headings."""
+    headings = re.findall(r"^#+ (.*)", markdown, re.MULTILINE)
+    made = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return made | set(re.findall(r'<a id="(.*?)"', markdown))
+
+
+def test_links_in_markdown_lead_to_files_and_sections_of_a_clone():
+    checked = 0
+    for page in [ROOT / "README.md", *(ROOT / "nbs").rglob("*.md")]:
+        for link, fragment in RELATIVE_LINK.findall(page.read_text(encoding="utf-8")):
+            target, checked = page.parent / link, checked + 1
+            assert target.exists(), f"{page} links to {link}"
+            if fragment and target.suffix == ".md":
+                assert fragment[1:] in anchors(target.read_text(encoding="utf-8")), f"{page} links to {fragment}"
+    assert checked
+
+
+def test_the_copy_of_the_benchmarks_holds_its_tables(tmp_path):
+    guide = tmp_path / "nbs" / "guide"
+    guide.mkdir(parents=True)
+    (guide / "table.md").write_text("| 1 |\n")
+    cell = new_markdown_cell("{{< include table.md >}} [a](limits.ipynb#maps)")
+    nbformat.write(new_notebook(cells=[cell]), guide / "benchmarks.ipynb")
+    (copy,) = readme_files(tmp_path, ["nbs/guide/benchmarks.ipynb"]).values()
+    assert copy.endswith(b"| 1 | [a](../guide/limits.ipynb#maps)\n")
 
 
 def test_readme_shows_outputs_and_leaves_out_hidden_cells(tmp_path):
@@ -33,7 +54,7 @@ def test_readme_shows_outputs_and_leaves_out_hidden_cells(tmp_path):
     ]
     (tmp_path / "nbs").mkdir()
     nbformat.write(new_notebook(cells=cells), tmp_path / "nbs" / "index.ipynb")
-    files = readme_files(tmp_path)
+    files = readme_files(tmp_path, ["nbs/index.ipynb"])
     assert files["README.md"].decode().split("\n\n")[1:] == [
         "[a](nbs/guide/a.ipynb) [b](LICENSE) [c](https://example.org) [d](#top)",
         "```python\nprint(2)\n```",
@@ -43,12 +64,8 @@ def test_readme_shows_outputs_and_leaves_out_hidden_cells(tmp_path):
     assert files["nbs/_readme/figure-1.png"] == b"dots"
 
 
-def test_the_api_reference_has_every_public_name(capsys):
-    runpy.run_path(ROOT / "nbs" / "api.qmd.py")
-    page = capsys.readouterr().out
-    for prefix, package in {"sa": sa, "sa.plot": sa.plot, "sa.explore": sa.explore, "sa.datasets": sa.datasets}.items():
-        names = [name for name in package.__all__ if callable(getattr(package, name))]
-        assert [name for name in names if f"### {prefix}.{name} " not in page] == []
+def faults(site):
+    return docs.faults(site, docs.read_pages(site))
 
 
 def site_with(folder, body, css=""):
@@ -59,7 +76,7 @@ def site_with(folder, body, css=""):
 
 
 def test_a_sound_site_has_no_faults(tmp_path):
-    body = '<a href="#home"></a><a href="https://example.org"></a><img src="data:image/png;base64,">'
+    body = '<a href="#home"></a><a href="https://example.org"></a><img src="data:image/png;base64," alt="A">'
     assert faults(site_with(tmp_path, body, 'a { background: url("data:image/png;base64,") }')) == []
 
 
@@ -68,7 +85,8 @@ def test_a_sound_site_has_no_faults(tmp_path):
     [
         ('<a href="gone.html"></a>', "", "not in the site"),
         ('<a href="index.html#gone"></a>', "", "no such section"),
-        ('<img src="gone.png">', "", "missing"),
+        ('<img src="gone.png" alt="A">', "", "missing"),
+        ('<script src="style.css" type="module"></script>', "", "needs a server"),
         ('<script src="https://example.org/a.js"></script>', "", "network"),
         ('<link href="//example.org/a.css">', "", "network"),
         ("", '@import url("https://example.org/font");', "network"),

@@ -1,0 +1,21 @@
+// A table that is too wide for a phone shows each row as a block, in which every cell carries its column's name.
+addEventListener("load", () => {
+  const tables = [...document.querySelectorAll("main table")].filter(
+    (table) => table.tHead && !table.querySelector("[rowspan], [colspan]"),
+  );
+  for (const table of tables) {
+    for (const cell of table.querySelectorAll("tbody tr > *")) {
+      const names = [...table.tHead.rows].map((row) => row.cells[cell.cellIndex]?.textContent ?? "");
+      cell.dataset.column = names.join(" ").trim();
+    }
+  }
+  const phone = matchMedia("(max-width: 767px)");
+  function stack() {
+    for (const table of tables) table.classList.remove("stacked");
+    const tooWide = tables.filter((table) => phone.matches && table.scrollWidth > table.clientWidth + 1);
+    for (const table of tooWide) table.classList.add("stacked");
+    return tooWide.length;
+  }
+  phone.addEventListener("change", stack);
+  if (stack()) document.querySelector(":target")?.scrollIntoView(); // Which has just moved
+});
