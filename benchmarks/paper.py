@@ -11,7 +11,7 @@ from benchmarks.harness import report
 from sparse_ard.dynamics.forms.pointwise import pointwise_ode_system, pointwise_pde_system
 from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
-from sparse_ard.dynamics.model.terms import Variables
+from sparse_ard.dynamics.model.variables import Variables
 
 METHODS = {
     "ARD": sa.ARD(),

@@ -18,7 +18,7 @@ from .problems import with_noise
 from .trajectories import Simulated, known_models
 from ..dynamics.equations import Equations
 from ..dynamics.model.field_libraries import weak_pde_library
-from ..dynamics.model.terms import Variables
+from ..dynamics.model.variables import Variables
 from ..runtime import Floats
 
 # %% ../../nbs/datasets/03_fields.ipynb #8926d524

@@ -18,7 +18,7 @@ from .problems import with_noise
 from ..dynamics.equations import Equations
 from ..dynamics.model.libraries import Library, ode_library
 from ..dynamics.model.record import Equation, Model
-from ..dynamics.model.terms import Variables
+from ..dynamics.model.variables import Variables
 from ..runtime import Floats
 
 # %% ../../nbs/datasets/02_trajectories.ipynb #fbc5a9bc

@@ -17,10 +17,10 @@ import pandas as pd
 from ..checks import check_count
 from .io.printing import as_latex, as_sympy, as_text
 from .io.storage import load_record, save_record
+from .model.intervals import coefficient_spreads
 from .model.libraries import ExtraTerms
 from .model.record import Equation, Model, Record
 from .model.rivals import Choice, error_of, front_of, runners_up, size_of
-from .model.terms import Variables
 from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/dynamics/01_equations.ipynb #cc92d6e6
@@ -64,11 +64,8 @@ class Equations(Record):
     def intervals(self, level: float = 0.95) -> dict[str, dict[str, tuple[float, float]]]:
         "As `terms`, with the ends of an interval that holds each coefficient with probability `level`."
         return {
-            target: {
-                name: (coef - margin, coef + margin)
-                for (name, coef), margin in zip(terms.items(), model.margins(level).tolist(), strict=True)
-            }
-            for (target, terms), model in zip(self.terms.items(), self.models, strict=True)
+            target: {name: each[1:] for name, each in zip(terms, coefficient_spreads(equation, level), strict=True)}
+            for (target, terms), equation in zip(self.terms.items(), self.equations, strict=True)
         }
 
     def summary(self, level: float = 0.95) -> Summary:
@@ -152,9 +149,9 @@ def _summary(found: Equations, level: float) -> Summary:
     notes, name = list(found.caveats), found.variables.name
     for target, equation in zip(found.variables.targets, found.equations, strict=True):
         model = equation.model
-        for term, coef, std, margin in zip(model.terms, model.coef, model.std, model.margins(level), strict=True):
+        for term, coef, spread in zip(model.terms, model.coef, coefficient_spreads(equation, level), strict=True):
             labels.append((target, name(term)))
-            rows.append((coef, std, coef - margin, coef + margin, equation.inclusion.get(term, math.nan)))
+            rows.append((coef, *spread, equation.inclusion.get(term, math.nan)))
         doubts = sorted(equation.inclusion.items(), key=lambda item: -item[1])
         if left_out := [
             f"{name(term)} ({p:.2f})" for term, p in doubts if p >= _NOT_RULED_OUT and term not in model.terms
@@ -174,7 +171,7 @@ def _with_models(found: Equations, choice: Choice) -> Equations:
         if model is equation.model:
             return equation
         note = f"This {target} is an alternative to the one that the search chose."
-        return replace(equation, model=model, alternatives=tuple(equation.ranked), notes=(note,))
+        return replace(equation, model=model, alternatives=tuple(equation.ranked), notes=(note,), is_picked=True)
 
     if choice == found.models:
         return found

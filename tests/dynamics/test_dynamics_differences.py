@@ -9,7 +9,7 @@ import sparse_ard as sa
 from sparse_ard.dynamics.forms.pointwise import pointwise_ode_system, pointwise_pde_system
 from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
-from sparse_ard.dynamics.model.terms import Variables
+from sparse_ard.dynamics.model.variables import Variables
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

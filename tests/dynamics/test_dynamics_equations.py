@@ -17,7 +17,8 @@ from sparse_ard.dynamics.io import storage
 from sparse_ard.dynamics.model.field_libraries import weak_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
 from sparse_ard.dynamics.model.record import Equation, Model, Training
-from sparse_ard.dynamics.model.terms import Factor, Term, Variables
+from sparse_ard.dynamics.model.terms import Term, variable
+from sparse_ard.dynamics.model.variables import Variables
 from sparse_ard.dynamics.solve.replay import replay
 
 AWKWARD = ("a<b>", "$x$", "x*y", "E", "lambda", "=1+1")
@@ -56,7 +57,7 @@ def everything(found):
 
 
 def test_text_and_intervals():
-    model = Model((Term(), Term((Factor(0, 2),))), np.array([-1.5, -2e-7]), np.diag([0.01, 0.0]), dof=5)
+    model = Model((Term(), variable(0) ** 2), np.array([-1.5, -2e-7]), np.diag([0.01, 0.0]), dof=5)
     found = sa.Equations(Variables(("x", "y")), (Equation(model, notes=("Beware.",)), Equation(Model.exact({}))))
     assert str(found) == "x' = -1.5 - 2e-07 x^2\ny' = 0\nBeware."
     assert r"2 \times 10^{-7}" in found.to_latex()
@@ -149,7 +150,7 @@ def test_version_1_files_open_for_ever():
         (lambda data: b"[" * 100_000, "not valid JSON"),
         (pickle.dumps, "not valid JSON"),
         (lambda data: b"[1, 2]", "not a file of equations"),
-        (lambda data: data.replace(b'"version": 1', b'"version": 2'), "newer.*Upgrade"),
+        (lambda data: data.replace(b'"version": 1', b'"version": 3'), "newer.*Upgrade"),
         (lambda data: data.replace(b"-9.75", b"-9.76"), "changed since it was saved"),
     ],
 )
@@ -210,7 +211,7 @@ def test_a_replay_finds_the_start_despite_noise_gaps_and_controls():
 
 def test_plots_draw_the_data_and_say_why_a_simulation_is_missing():
     t = np.linspace(0, 2, 30)
-    runaway = Equation(Model.exact({Term((Factor(0, 2),)): 1e6}))
+    runaway = Equation(Model.exact({variable(0) ** 2: 1e6}))
     found = sa.Equations(Variables(("$x_$",)), (runaway,), data=Training((1 + t[:, None],), (t,)))
     (ax,) = found.plot().flat
     ax.figure.canvas.draw()

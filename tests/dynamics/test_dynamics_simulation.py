@@ -13,7 +13,7 @@ import sparse_ard as sa
 from sparse_ard.datasets.trajectories import known_models
 from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, weak_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
-from sparse_ard.dynamics.model.terms import Variables
+from sparse_ard.dynamics.model.variables import Variables
 from sparse_ard.dynamics.solve import ode_solver
 
 T = np.linspace(0, 2, 21)

@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from sparse_ard.dynamics.model.calculus import flux_of
 from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, weak_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
-from sparse_ard.dynamics.model.terms import Evaluator, Variables
+from sparse_ard.dynamics.model.values import Evaluator
+from sparse_ard.dynamics.model.variables import Variables
 from sparse_ard.dynamics.solve.spectral import FourierGrid
 
 TRICKY = ["x", "y", "x*y", "x^2", "1", "x'", "x''", "sin(x)", "x_x", "x_t", "`x*y`", "`", "(x", "y)", "y)_x", "(x)_x"]
@@ -40,10 +42,10 @@ def test_a_flux_equals_its_term(build):
 
     evaluator = Evaluator([np.sin(x + y), np.cos(x) + np.sin(y)], differentiate)
     terms = build(Variables(("u", "v"), axes=("x", "y")), 3, 2).terms
-    assert all(term.flux for term in terms) == (build is weak_pde_library)
-    for term in (term for term in terms if term.flux):
-        inner = evaluator.column(term.flux.inner).reshape(16, 16)
-        expected = term.flux.scale * differentiate(inner, term.flux.derivative)
+    assert all(flux_of(term) for term in terms) == (build is weak_pde_library)
+    for term in (term for term in terms if flux_of(term)):
+        inner = evaluator.column(flux_of(term).inner).reshape(16, 16)
+        expected = flux_of(term).scale * differentiate(inner, flux_of(term).derivative)
         assert_allclose(evaluator.column(term), expected.ravel(), atol=1e-10)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..model.record import Training
-from ..model.terms import Variables
+from ..model.variables import Variables
 from ...runtime import Floats, Ints
 
 # %% ../../../nbs/dynamics/data/02_samples.ipynb #3935e3f9

@@ -16,7 +16,7 @@ from ...checks import check_count
 from .arguments import as_numbers, coordinates_of, holds_times, with_unit
 from .samples import Axis, Samples, check_length
 from ..model.record import Training
-from ..model.terms import Variables
+from ..model.variables import Variables
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/data/04_trajectories.ipynb #7ad4a8b9

@@ -28,7 +28,7 @@ from ..forms.windows import split_at_gaps
 from ..model.field_libraries import pointwise_pde_library, weak_pde_library
 from ..model.libraries import Library, ode_library
 from ..model.record import Equation, Record
-from ..model.terms import Variables
+from ..model.variables import Variables
 from ...runtime import Floats, Progress, progress_bar, serial_blas
 
 # %% ../../../nbs/dynamics/fit/04_regressions.ipynb #6be3f33d

@@ -6,7 +6,6 @@
 __all__ = ['PILOT_NOISE', 'Debiased', 'pilot_widths', 'pilot', 'velocity']
 
 # %% ../../../nbs/dynamics/forms/04_debias.ipynb #76c42a6d
-from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -15,7 +14,8 @@ from scipy.ndimage import uniform_filter
 
 from ..data.samples import Axis
 from ..data.survey import Survey
-from ..model.terms import Evaluator, Factor, Term
+from ..model.terms import Term, variable
+from ..model.values import evaluate
 from ...runtime import Floats, Ints
 
 # %% ../../../nbs/dynamics/forms/04_debias.ipynb #8927e0ca
@@ -24,66 +24,57 @@ class Debiased:
 
     def __init__(
         self,
-        inputs: dict[Factor, Floats],  # Each state and control, and each velocity in a second-order equation
+        inputs: dict[Term, Floats],  # Each state and control, and each velocity in a second-order equation
         noise: Floats,  # (n_variables,) the standard deviation of the noise in each variable
         spread: Floats,  # (n_variables,) that of the signal
     ) -> None:
         self.inputs, self._noise, self._spread = inputs, noise, spread
-        self._powers = dict(inputs)
+        self._powers: dict[tuple[Term, int], Floats] = {}
 
-    def _hermite(self, factor: Factor) -> Floats | float:
-        if factor.power == 0:
-            return 1.0
-        if factor not in self._powers:
-            n, variance = factor.power, 0.0 if factor.derivative else self._noise[factor.variable] ** 2
-            first, lower, lowest = (self._hermite(factor._replace(power=power)) for power in (1, n - 1, n - 2))
-            self._powers[factor] = np.subtract(first * lower, (n - 1) * variance * lowest)
-        return self._powers[factor]
+    def _hermite(self, leaf: Term, n: int) -> Floats | float:
+        if n < 2:
+            return self.inputs[leaf] if n else 1.0
+        if (leaf, n) not in self._powers:
+            variance = 0.0 if leaf.axes else self._noise[leaf.variable] ** 2
+            first, lower, lowest = (self._hermite(leaf, power) for power in (1, n - 1, n - 2))
+            self._powers[leaf, n] = np.subtract(first * lower, (n - 1) * variance * lowest)
+        return self._powers[leaf, n]
 
-    def _product(self, factors: Sequence[Factor]) -> Floats | float:
-        return reduce(np.multiply, map(self._hermite, factors)) if factors else 1.0
+    def _product(self, powers: dict[Term, int]) -> Floats | float:
+        return reduce(np.multiply, map(self._hermite, powers, powers.values())) if powers else 1.0
 
-    def _moved(self, term: Term, by: Factor, step: float) -> Floats:
+    def _moved(self, term: Term, by: Term, step: float) -> Floats:
         "The plain value of any term, with one input moved."
-        inputs = self.inputs | {by: self.inputs[by] + step}
-        values, velocities = ([each for key, each in inputs.items() if key.derivative == d] for d in ((), (0,)))
         with np.errstate(all="ignore"):
-            return Evaluator(values, velocities=velocities).column(term).reshape(values[0].shape)
+            return evaluate(term, self.inputs | {by: self.inputs[by] + step})
 
     def less(self, errors: Floats) -> "Debiased":
         "The same, with errors (n_variables, …) taken off the variables."
-        inputs = {by: each if by.derivative else each - errors[by.variable] for by, each in self.inputs.items()}
+        inputs = {by: each if by.axes else each - errors[by.variable] for by, each in self.inputs.items()}
         return Debiased(inputs, self._noise, self._spread)
 
-    def depends_on(self, term: Term) -> list[Factor]:
+    def depends_on(self, term: Term) -> list[Term]:
         "The inputs that a term may depend on."
-        return list(self.inputs) if term.label else [Factor(f.variable, 1, f.derivative) for f in term.factors]
+        return [leaf for leaf in term.leaves if leaf in self.inputs]
 
     def value(self, term: Term) -> Floats | float:
-        if _is_monomial(term):
-            return self._product(term.factors)
-        value = plain = self._moved(term, Factor(0), 0.0)
+        if term.powers is not None:
+            return self._product(term.powers)
+        value = plain = self._moved(term, variable(0), 0.0)
         for by in self.depends_on(term):
-            step = 0.0 if by.derivative else self._noise[by.variable]
+            step = 0.0 if by.axes else self._noise[by.variable]
             bias = (self._moved(term, by, step) + self._moved(term, by, -step)) / 2 - plain
             value = value - np.where(np.isfinite(bias), bias, 0)
         return value
 
-    def slope(self, term: Term, by: Factor) -> Floats | float:
+    def slope(self, term: Term, by: Term) -> Floats | float:
         "The derivative of a term with respect to one of the inputs that it depends on."
-        if _is_monomial(term):
-            factors, place = list(term.factors), self.depends_on(term).index(by)
-            power = factors[place].power
-            factors[place] = by._replace(power=power - 1)
-            return power * self._product(factors)
+        if (powers := term.powers) is not None:
+            return powers[by] * self._product(powers | {by: powers[by] - 1})
         step = self._noise[by.variable] + 1e-6 * self._spread[by.variable]
-        step = 1e-2 * float(self.inputs[by].std() or 1) if by.derivative else step
+        step = 1e-2 * float(self.inputs[by].std() or 1) if by.axes else step
         slope = (self._moved(term, by, step) - self._moved(term, by, -step)) / (2 * step)
         return np.where(np.isfinite(slope), slope, 0)
-
-
-def _is_monomial(term: Term) -> bool:
-    return not term.label and not any(factor.function for factor in term.factors)
 
 # %% ../../../nbs/dynamics/forms/04_debias.ipynb #ef6d5764
 PILOT_NOISE = 0.05  # The ratio of noise to signal that is quiet enough

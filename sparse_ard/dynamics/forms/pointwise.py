@@ -14,7 +14,8 @@ import numpy as np
 
 from ..data.differences import finite_diff, samples_needed, stencil_reach
 from ..model.libraries import Library
-from ..model.terms import Axes, Evaluator
+from ..model.terms import Axes
+from ..model.values import Evaluator
 from ...runtime import Floats, Ints
 
 # %% ../../../nbs/dynamics/forms/01_pointwise.ipynb #3f2e61f8

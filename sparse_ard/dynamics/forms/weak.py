@@ -19,8 +19,10 @@ from ..data.survey import MAX_DIFFERENCE, NEIGHBOURHOOD, Survey, excess_variance
 from .debias import Debiased, pilot, pilot_widths, velocity
 from .splines import Splines, weights
 from .windows import Matrix, Windows, choose_windows, compact, contract, finest_spacing
+from ..model.calculus import Flux, flux_of
 from ..model.libraries import Library
-from ..model.terms import Factor, Flux, Term, Variables
+from ..model.terms import Term, variable
+from ..model.variables import Variables
 from ...runtime import Floats, Ints, in_threads
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #1b288059
@@ -41,10 +43,10 @@ def weak_columns(library: Library) -> list[Column]:
     variables, columns = library.variables, []
     space = range(len(variables.axes))
     for term in library.terms:
-        scale, inner, axes = term.flux or Flux(1.0, term, ())
+        scale, inner, axes = flux_of(term) or Flux(1.0, term, ())
         columns.append(Column(scale, inner, (0, *map(axes.count, space)) if space else (len(axes),)))
     in_time = (variables.order, *(0 for _ in space))
-    return columns + [Column(1.0, Term((Factor(i),)), in_time) for i in range(len(variables.names))]
+    return columns + [Column(1.0, variable(i), in_time) for i in range(len(variables.names))]
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #ce296284
 @dataclass(frozen=True, eq=False)
@@ -61,22 +63,18 @@ class _Block:
     in_space: list[list[Matrix]]  # Weights for each axis and order
 
 
-def _inputs(variables: Variables) -> list[Factor]:
+def _inputs(variables: Variables) -> list[Term]:
     "What terms are functions of: the states or fields, the controls, and the velocities of a second-order ODE."
-    n_states, has_velocities = len(variables.names), variables.order == 2 and not variables.axes
-    return [
-        *map(Factor, range(n_states + len(variables.controls))),
-        *(Factor(i, 1, (0,)) for i in range(n_states * has_velocities)),
-    ]
+    return sorted(variables.inputs, key=lambda leaf: leaf.axes)
 
 
-def _debiased(inputs: dict[Factor, Floats], found: Survey) -> Debiased:
+def _debiased(inputs: dict[Term, Floats], found: Survey) -> Debiased:
     return Debiased(inputs, found.noise / np.sqrt(pilot_widths(found).prod()), found.spread)
 
 
-def _inner_values(inners: list[Term], terms: Debiased, remainders: dict[Factor, Floats]) -> Floats:
+def _inner_values(inners: list[Term], terms: Debiased, remainders: dict[Term, Floats]) -> Floats:
     "Each inner term at each sample, expanded about the pilot."
-    values = np.empty((len(inners), *terms.inputs[Factor(0)].shape))
+    values = np.empty((len(inners), *terms.inputs[variable(0)].shape))
     for row, inner in zip(values, inners, strict=True):
         row[:] = terms.value(inner)
         for by in filter(remainders.__contains__, terms.depends_on(inner)):
@@ -84,7 +82,7 @@ def _inner_values(inners: list[Term], terms: Debiased, remainders: dict[Factor, 
     return values
 
 
-def _integrate(block: _Block, terms: Debiased, remainders: dict[Factor, Floats]) -> Floats:
+def _integrate(block: _Block, terms: Debiased, remainders: dict[Term, Floats]) -> Floats:
     "The stretch's share of every column. Columns that differ only along earlier axes share the work on later ones."
     place = {inner: i for i, inner in enumerate(dict.fromkeys(column.inner for column in block.columns))}
     in_time = weights(block.in_time, np.r_[block.core], block.variables.order + 1)
@@ -111,10 +109,10 @@ def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, Floats, Fl
     time, widths, states = block.axes[0], pilot_widths(block.found), range(len(block.variables.names))
     pilots = [pilot(each, time, widths) if i in states else each for i, each in enumerate(values)]
     inputs, spacing = _inputs(block.variables), finest_spacing(block.found)[0] / 2
-    pilots += [velocity(values[by.variable], time, spacing) for by in inputs if by.derivative]
+    pilots += [velocity(values[by.variable], time, spacing) for by in inputs if by.axes]
     core = {by: np.ascontiguousarray(each[block.core]) for by, each in zip(inputs, pilots, strict=True)}
-    remainders: dict[Factor, Floats] = {
-        Factor(i): values[i][block.core] - core[Factor(i)] for i in states if widths.max() > 1
+    remainders: dict[Term, Floats] = {
+        variable(i): values[i][block.core] - core[variable(i)] for i in states if widths.max() > 1
     }
     with np.errstate(all="ignore"):  # A term that overflows is reported by name, later
         share = _integrate(block, _debiased(core, block.found), remainders)
@@ -137,7 +135,7 @@ def _blocks(
         for each in windows[1:]
     ]
     margin = pilot_widths(found)[0] // 2 + 2 * time.margin + (NEIGHBOURHOOD // 2 + MAX_DIFFERENCE) * (not space)
-    margin += int(10 * finest_spacing(found)[0]) * any(by.derivative for by in _inputs(variables))
+    margin += int(10 * finest_spacing(found)[0]) * any(by.axes for by in _inputs(variables))
     frame = (len({column.inner for column in columns}) + 20 * (not space)) * prod(len(each.axis) for each in space)
     starts = np.arange(0, len(time.axis), max(BLOCK_VALUES // frame, 1))
     stops = np.r_[starts[1:], len(time.axis)]

@@ -18,11 +18,11 @@ from scipy.linalg.lapack import dtbtrs
 from .debias import Debiased
 from .weak import Orders, WeakSystem
 from .windows import Matrix, Windows, contract
-from ..model.terms import Factor, Term
+from ..model.terms import Term
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/forms/06_whitening.ipynb #3552419a
-_Slope = tuple[Term, Factor, bool]  # Of which term, by which input, and whether its rate of change in time is meant
+_Slope = tuple[Term, Term, bool]  # Of which term, by which input, and whether its rate of change in time is meant
 
 
 def _routes(system: WeakSystem) -> tuple[dict[Orders, list[tuple[float, int, int]]], list[_Slope]]:
@@ -30,9 +30,9 @@ def _routes(system: WeakSystem) -> tuple[dict[Orders, list[tuple[float, int, int
     routes, numbers = defaultdict(list), dict[_Slope, int]()
     for j, column in enumerate(system.columns):
         for by in system.terms.depends_on(column.inner):
-            orders = (column.orders[0] + len(by.derivative), *column.orders[1:])
+            orders = (column.orders[0] + len(by.axes), *column.orders[1:])
             routes[orders].append((column.scale, j, numbers.setdefault((column.inner, by, False), len(numbers))))
-            if by.derivative:
+            if by.axes:
                 rate = numbers.setdefault((column.inner, by, True), len(numbers))
                 routes[column.orders].append((-column.scale, j, rate))
     return routes, list(numbers)

@@ -8,30 +8,34 @@ __all__ = ['as_text', 'as_latex', 'as_sympy']
 # %% ../../../nbs/dynamics/io/02_printing.ipynb #73c74bf8
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from ..model.calculus import derivative
 from ..model.record import Model
-from ..model.terms import Axes, Factor, Term, Variables
+from ..model.terms import ONE, Axes, Term, is_whole, product, variable
+from ..model.variables import Notation, Variables
 
 # %% ../../../nbs/dynamics/io/02_printing.ipynb #9ff5bf57
-def _sum(model: Model, number: Callable[[float], str], name: Callable[[Term], str], times: str) -> str:
+def _sum(notation: Notation, model: Model, space: str) -> str:
     text = ""
     for term, coef in zip(model.terms, model.coef, strict=True):
         plus, minus = (" + ", " - ") if text else ("", "-")
-        text += (minus if coef < 0 else plus) + number(abs(coef)) + ("" if term == Term() else times + name(term))
+        negative, name = (coef.real or coef.imag) < 0, notation.factor(term)
+        tail = "" if term == ONE else name[1:] if name.startswith("1/") else space + name
+        text += (minus if negative else plus) + notation.number(-coef if negative else coef + 0.0) + tail
     return text or "0"
+
+
+class _Text(Notation):
+    def label(self, text: str) -> str:  # A user's own term may be a sum, which the coefficient multiplies whole
+        return f"({text})" if re.search(r"[-+]|^\d", re.sub(r"\(.*?\)", "()", text)) else text
 
 
 def as_text(variables: Variables, models: Sequence[Model]) -> list[str]:
     "One line per equation."
-
-    def name(term: Term) -> str:  # A user's own term may be a sum, which the coefficient multiplies whole
-        outside_brackets = re.sub(r"\(.*?\)", "()", term.label)
-        return f"({term.label})" if re.search(r"[-+]|^\d", outside_brackets) else variables.name(term)
-
-    sides = [_sum(model, "{:.4g}".format, name, " ") for model in models]
-    return [f"{target} = {side}" for target, side in zip(variables.targets, sides, strict=True)]
+    text = _Text(variables, digits=4)
+    return [f"{target} = {_sum(text, model, ' ')}" for target, model in zip(text.targets(), models, strict=True)]
 
 # %% ../../../nbs/dynamics/io/02_printing.ipynb #299ce73e
 _SYMBOLS = {"\\": r"\backslash ", "^": r"{}^{\wedge}", "~": r"{\sim}", "<": "{<}", ">": "{>}", "|": "{|}"}
@@ -42,43 +46,47 @@ def _literal(text: str) -> str:
     runs = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", re.sub(r"\s", " ", text))
     return "".join(_SYMBOLS.get(run, rf"\text{{{run}}}") for run in runs if run)
 
-
-def _latex_number(value: float) -> str:
-    digits, _, exponent = f"{value:.4g}".partition("e")
-    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
-
 # %% ../../../nbs/dynamics/io/02_printing.ipynb #90833f56
-class _Latex:
-    def __init__(self, variables: Variables) -> None:
-        self.axes = (*variables.axes, "t")
-        self.symbols = [
-            name if re.fullmatch("[A-Za-z]", name) else "{" + _literal(name) + "}" for name in variables.spelled
-        ]
+class _Latex(Notation):
+    def symbol(self, name: str) -> str:
+        return name if re.fullmatch("[A-Za-z]", name) else "{" + _literal(name) + "}"
+
+    def label(self, text: str) -> str:
+        return f"({_literal(text)})"
+
+    def number(self, value: complex) -> str:
+        text = super().number(value).replace("j", r"\,i")
+        return re.sub(r"e([-+]\d+)", lambda exponent: rf" \times 10^{{{int(exponent[1])}}}", text)
+
+    def bracket(self, text: str) -> str:
+        return rf"\left({text}\right)" if r"\frac" in text else f"({text})"
 
     def derivative(self, of: str, axes: Axes) -> str:
-        if len(self.axes) == 1 or not axes:
-            return of + "'" * len(axes)
-        return f"{of}_{{{''.join(self.axes[axis] for axis in axes)}}}"
+        suffix = super().derivative("", axes)
+        return (
+            f"{of}_{{{suffix[1:] if suffix[1:].isalpha() else _literal(suffix[1:])}}}"
+            if self.variables.axes
+            else of + suffix
+        )
 
-    def factor(self, factor: Factor) -> str:
-        symbol = self.derivative(self.symbols[factor.variable], factor.derivative)
-        symbol = rf"\operatorname{{{factor.function}}}({symbol})" if factor.function else symbol
-        return symbol if factor.power == 1 else f"{{{symbol}}}^{{{factor.power}}}"
+    def function(self, name: str, of: str) -> str:
+        special = {"sqrt": rf"\sqrt{{{of}}}", "conj": rf"\overline{{{of}}}", "modulus": f"|{of}|", "abs": f"|{of}|"}
+        return special.get(name, rf"\operatorname{{{name}}}{self.bracket(of)}")
 
-    def term(self, term: Term) -> str:
-        words = any(len(self.symbols[factor.variable]) > 1 for factor in term.factors)
-        times = r" \cdot " if words else r"\,"
-        product = f"({_literal(term.label)})" if term.label else times.join(map(self.factor, term.factors))
-        return self.derivative(f"({product})", term.derivative) if term.derivative else product
+    def power(self, base: str, exponent: Term) -> str:
+        return f"{{{base}}}^{{{self.write(exponent)}}}"
+
+    def times(self, factors: list[str]) -> str:
+        return (r" \cdot " if any(r"\text" in each for each in factors) else r"\,").join(factors)
+
+    def fraction(self, above: str, below: list[tuple[Term, Term]]) -> str:
+        return rf"\frac{{{above}}}{{{self.write(product(*(base**exponent for base, exponent in below)))}}}"
 
 
 def as_latex(variables: Variables, models: Sequence[Model], notes: Sequence[str] = ()) -> str:
     "The equations, aligned, and any notes below them. It has no dollar signs around it."
-    latex, time = _Latex(variables), (len(variables.axes),) * variables.order
-    lines = [
-        latex.derivative(symbol, time) + " &= " + _sum(model, _latex_number, latex.term, r"\,")
-        for symbol, model in zip(latex.symbols, models, strict=False)
-    ]
+    latex = _Latex(variables, digits=4)
+    lines = [target + " &= " + _sum(latex, model, r"\,") for target, model in zip(latex.targets(), models, strict=True)]
     aligned = r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}"
     prose = [_literal(line) for note in notes for line in textwrap.wrap(note, 80)]
     return r"\begin{array}{l}" + r" \\ ".join([aligned, *prose]) + r"\end{array}" if prose else aligned
@@ -88,25 +96,36 @@ def as_sympy(variables: Variables, models: Sequence[Model]) -> list[Any]:
     "One `sympy.Eq` per equation."
     import sympy  # Slow to import, and seldom needed
 
-    axes, n = [sympy.Symbol(name) for name in (*variables.axes, "t")], len(models)
-    symbols = [sympy.Function(name)(*axes) for name in variables.names + variables.controls]
-    has_velocities = variables.order == 2 and not variables.axes
-    velocities = [symbol.diff(axes[-1]) for symbol in symbols[:n]] if has_velocities else []
+    *space, time = axes = [sympy.Symbol(name) for name in (*map(variables.unused, variables.axes), variables.time)]
+    symbols = [sympy.Function(name) for name in variables.names + variables.controls]
+    functions = {"abs": sympy.Abs, "modulus": sympy.Abs, "conj": sympy.conjugate}
+    functions["logistic"] = lambda of: 1 / (1 + sympy.exp(-of))
 
-    def derivative(of: Any, along: Axes) -> Any:
-        return sympy.Derivative(of, *(axes[axis] for axis in along)) if along else of
+    def convert(term: Term, now: Any = time) -> Any:
+        parts = [convert(part, now) for part in term.args]
+        match term.kind:
+            case "number":
+                return (sympy.Rational if is_whole(2 * term) else sympy.sympify)(term.value)
+            case "parameter":
+                return sympy.Symbol(term.value)
+            case "time" | "coordinate":
+                return axes[-1 if term.value is None else term.value]
+            case "variable":
+                return symbols[term.value](*space, now)
+            case "lag" | "delay":
+                return convert(term.args[0], now - (term.value or parts[1]))
+            case "derivative":
+                return sympy.Derivative(*parts, *(axes[axis] for axis in term.axes))
+            case "function":
+                return (functions.get(term.value) or getattr(sympy, term.value))(*parts)
+            case "own" | "profile":
+                return sympy.Function(term.value)(*parts)
+        return {"sum": sympy.Add, "product": sympy.Mul, "power": sympy.Pow}[term.kind](*parts)
 
-    def factor(factor: Factor) -> Any:
-        base = derivative(symbols[factor.variable], factor.derivative)
-        if factor.function:
-            base = getattr(sympy, factor.function.replace("abs", "Abs"))(base)
-        return base**factor.power
+    def left(state: Term) -> Any:
+        return (
+            convert(state, time + 1) if variables.lags else convert(derivative(state, (len(space),) * variables.order))
+        )
 
-    def term(term: Term) -> Any:
-        if term.label:
-            return sympy.Function(term.label)(*symbols[:n], *velocities, *symbols[n:])
-        return derivative(sympy.Mul(*map(factor, term.factors)), term.derivative)
-
-    sides = [sympy.Add(*(float(c) * term(t) for t, c in zip(m.terms, m.coef, strict=True))) for m in models]
-    rates = [derivative(symbol, (-1,) * variables.order) for symbol in symbols[:n]]
-    return [sympy.Eq(rate, side, evaluate=False) for rate, side in zip(rates, sides, strict=True)]
+    sides = [sympy.Add(*(c * convert(t) for t, c in zip(m.terms, m.coef.tolist(), strict=True))) for m in models]
+    return [sympy.Eq(left(variable(i)), side, evaluate=False) for i, side in enumerate(sides)]

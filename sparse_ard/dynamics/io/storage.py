@@ -18,13 +18,15 @@ import numpy as np
 
 from ...atomic import atomic_path
 from ...checks import check_count
+from ..model.calculus import derivative
 from ..model.libraries import MAX_DEGREE, MAX_DERIVATIVE, ExtraTerms
 from ..model.record import Equation, Model, Record
-from ..model.terms import FUNCTIONS, Axes, Factor, Term, Variables
+from ..model.terms import FUNCTIONS, Axes, Term, function, own, product, variable
+from ..model.variables import Variables
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/io/06_storage.ipynb #f83433f5
-FORMAT, VERSION = "sparse_ard.equations", 1
+FORMAT, VERSION = "sparse_ard.equations", 2
 
 
 def _plain(value: Any) -> Any:
@@ -47,31 +49,27 @@ def _checksum(content: dict[str, Any]) -> str:
     return sha256(json.dumps(same_numbers, sort_keys=True).encode()).hexdigest()
 
 # %% ../../../nbs/dynamics/io/06_storage.ipynb #11bb9b6c
+def _tree(term: Term) -> list[Any]:
+    return [term.kind, term.value, *map(_tree, term.args)]
+
+
 def _content(found: Record) -> dict[str, Any]:
     index: dict[Term, int] = {}
 
-    def number(term: Term) -> int:
+    def place(term: Term) -> int:
         return index.setdefault(term, len(index))
 
     def model(model: Model) -> dict[str, Any]:
         fit = {"coef": model.coef, "cov": model.cov, "error": model.error, "probability": model.probability}
-        return {"terms": list(map(number, model.terms)), **fit, "dof": model.dof}
+        return {"terms": list(map(place, model.terms)), **fit, "dof": model.dof}
 
     def equation(equation: Equation) -> dict[str, Any]:
-        inclusion = [(number(term), p) for term, p in equation.inclusion.items()]
+        inclusion = [(place(term), p) for term, p in equation.inclusion.items()]
         rivals = list(map(model, equation.alternatives))
         return {"model": model(equation.model), "alternatives": rivals, "inclusion": inclusion, "notes": equation.notes}
 
     equations = list(map(equation, found.equations))
-    terms = [
-        {
-            "name": found.variables.name(term),
-            "factors": term.factors,
-            "derivative": term.derivative,
-            "label": term.label,
-        }
-        for term in index
-    ]
+    terms = [{"name": found.variables.name(term), "tree": _tree(term)} for term in index]
     options = {key: value for key, value in found.options.items() if _is_setting(value)}
     content = {"format": FORMAT, "version": VERSION, "variables": asdict(found.variables), "terms": terms}
     content |= {"equations": equations, "notes": found.notes, "options": options, "noise": found.noise}
@@ -95,28 +93,37 @@ def _texts(values: Any) -> tuple[str, ...]:
     return tuple(values)
 
 
-def _read_variables(names: Any, controls: Any, order: Any, axes: Any) -> Variables:
+def _read_variables(names: Any, controls: Any, order: Any, axes: Any, **later: Any) -> Variables:
     _require(bool(names) and _texts(axes) == tuple("xyz"[: len(axes)]) and not (axes and controls), "set of variables")
     return Variables(_texts(names), _texts(controls), check_count("order", order, 1, 2), tuple(axes))
 
 
+def _read_tree(tree: Any, extra_terms: ExtraTerms) -> Term:
+    kind, value, *parts = tree
+    code = extra_terms.get(value) if kind == "own" else None
+    value = tuple(value) if isinstance(value, list) else value
+    return Term(kind, tuple(_read_tree(part, extra_terms) for part in parts), value, code)
+
+
 def _read_term(entry: dict[str, Any], variables: Variables, extra_terms: ExtraTerms) -> Term:
-    def derivative(axes: Any, most_in_time: int) -> Axes:
+    def along(axes: Any, most_in_time: int) -> Axes:
         _require(len(axes) <= (MAX_DERIVATIVE if variables.axes else most_in_time), "derivative")
         return tuple(check_count("an axis", axis, 0, max(0, len(variables.axes) - 1)) for axis in axes)
 
-    def factor(variable: Any, power: Any, axes: Any, function: Any) -> Factor:
-        check_count("a variable", variable, 0, len(variables.spelled) - 1)
-        _require(function in ("", *FUNCTIONS) and not (function and axes), "function")
-        axes = derivative(axes, variables.order - 1 if variable < len(variables.names) else 0)
-        return Factor(variable, check_count("a power", power, 1, MAX_DEGREE), axes, function)
+    def factor(place: Any, power: Any, axes: Any, name: Any) -> Term:
+        check_count("a variable", place, 0, len(variables.spelled) - 1)
+        _require(name in ("", *FUNCTIONS) and not (name and axes), "function")
+        base = derivative(variable(place), along(axes, variables.order - 1 if place < len(variables.names) else 0))
+        return (function(name, base) if name else base) ** check_count("a power", power, 1, MAX_DEGREE)
 
-    (label,), factors = _texts([entry["label"]]), tuple(factor(*each) for each in entry["factors"])
-    term = Term(factors, derivative(entry["derivative"], 0), label, extra_terms.get(label))
-    _require(
-        term.degree <= MAX_DEGREE + 1 and not (label and factors) and (term.degree > 1 or not term.derivative), "term"
+    if "tree" in entry:
+        return _read_tree(entry["tree"], extra_terms)
+    (label,), term = _texts([entry["label"]]), product(*(factor(*each) for each in entry["factors"]))
+    return (
+        own(label, extra_terms.get(label), variables.inputs)
+        if label
+        else derivative(term, along(entry["derivative"], 0))
     )
-    return term
 
 # %% ../../../nbs/dynamics/io/06_storage.ipynb #a0ab61bb
 def _read_equation(entry: dict[str, Any], library: list[Term]) -> Equation:

@@ -10,8 +10,10 @@ from itertools import combinations_with_replacement
 from math import comb
 
 from ...checks import check_count
+from .calculus import derivative, derivative_of
 from .libraries import MAX_DERIVATIVE, ExtraTerms, Library, check_size, monomials, with_extras
-from .terms import Axes, Factor, Term, Variables, derivative_of
+from .terms import Axes, variable
+from .variables import Variables
 
 # %% ../../../nbs/dynamics/model/07_field_libraries.ipynb #c44f706e
 def _derivatives(n_axes: int, max_derivative: int) -> list[Axes]:
@@ -27,7 +29,7 @@ def weak_pde_library(
     check_size(
         lambda p: 1 + (comb(n + p, p) - 1) * (1 + len(derivatives)), degree, "a lower max_derivative or fewer fields"
     )
-    powers = list(monomials([Factor(i) for i in range(n)], degree))
+    powers = list(monomials(variables.inputs, degree))
     derived = [derivative_of(monomial, axes) for axes in derivatives for monomial in powers[1:]]
     return with_extras(variables, powers + derived, extra_terms)
 
@@ -38,7 +40,7 @@ def pointwise_pde_library(
     "Every monomial in the fields, alone and times each derivative of a field."
     n, derivatives = len(variables.names), _derivatives(len(variables.axes), max_derivative)
     check_size(lambda p: comb(n + p, p) * (1 + n * len(derivatives)), degree, "a lower max_derivative or fewer fields")
-    powers = list(monomials([Factor(i) for i in range(n)], degree))
-    slopes = [Factor(i, 1, axes) for axes in derivatives for i in range(n)]
-    products = [Term((*monomial.factors, slope)) for slope in slopes for monomial in powers]
+    powers = list(monomials(variables.inputs, degree))
+    slopes = [derivative(variable(i), axes) for axes in derivatives for i in range(n)]
+    products = [monomial * slope for slope in slopes for monomial in powers]
     return with_extras(variables, powers + products, extra_terms)

@@ -15,7 +15,8 @@ from itertools import combinations_with_replacement
 from math import comb
 
 from ...checks import check_count
-from .terms import FUNCTIONS, Factor, Term, Variables
+from .terms import FUNCTIONS, Term, function, own, product, variable
+from .variables import Variables
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/model/05_libraries.ipynb #416fe304
@@ -54,11 +55,11 @@ def check_size(size: Callable[[int], int], degree: int, other_ways: str) -> None
     )
 
 
-def monomials(factors: Sequence[Factor], degree: int) -> Iterator[Term]:
+def monomials(factors: Sequence[Term], degree: int) -> Iterator[Term]:
     "Every product of up to `degree` factors, by rising degree."
     for total in range(degree + 1):
         for chosen in combinations_with_replacement(factors, total):
-            yield Term(tuple(factor._replace(power=power) for factor, power in Counter(chosen).items()))
+            yield product(*(factor**power for factor, power in Counter(chosen).items()))
 
 
 def with_extras(variables: Variables, terms: Sequence[Term], extra_terms: ExtraTerms | None) -> Library:
@@ -73,7 +74,7 @@ def with_extras(variables: Variables, terms: Sequence[Term], extra_terms: ExtraT
         )
     if taken := sorted(set(extra_terms) & set(library.names)):
         raise ValueError(f"extra_terms has the name {taken[0]!r}, which a term of the library has already. Rename it.")
-    return Library(variables, (*terms, *(Term(label=name, function=f) for name, f in extra_terms.items())))
+    return Library(variables, (*terms, *(own(name, f, variables.inputs) for name, f in extra_terms.items())))
 
 # %% ../../../nbs/dynamics/model/05_libraries.ipynb #21ed863a
 def ode_library(
@@ -89,8 +90,7 @@ def ode_library(
             f"functions must be names among {list(FUNCTIONS)}, not {unknown[0]!r}. Use extra_terms for others."
         )
     states = range(len(variables.names))
-    factors = [Factor(i, 1, (0,) * order) for order in range(variables.order) for i in states]
-    factors += [Factor(len(states) + i) for i in range(len(variables.controls))]
+    factors = variables.inputs
     check_size(lambda p: comb(len(factors) + p, p) + len(functions) * len(states), degree, "fewer variables")
-    named = [Term((Factor(i, function=name),)) for name in functions for i in states]
+    named = [function(name, variable(i)) for name in functions for i in states]
     return with_extras(variables, [*monomials(factors, degree), *named], extra_terms)

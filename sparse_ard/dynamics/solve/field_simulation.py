@@ -15,7 +15,7 @@ import numpy as np
 from ..data.arguments import check_rtol, check_times, finite_floats, in_order
 from ..data.differences import even_step
 from ..model.record import Model, Record
-from ..model.terms import Factor, Term
+from ..model.terms import variable
 from .blow_up import BlowUpError
 from .pde_solver import solve_pde
 from ...runtime import Floats
@@ -73,7 +73,7 @@ def _simulate_pde(record: Record, start: Floats, times: Floats, rtol: float | No
         raise NotPeriodicError("The grid is uneven. Pass an even, periodic one as x, with a start on it.")
     fields, n = one_period(start, record.variables.axes), len(record.models)
     periods = np.multiply(np.array(steps), fields.shape[1:]).tolist()
-    velocities = [Model.exact({Term((Factor(i),)): 1.0}) for i in range(n, len(fields))]
+    velocities = [Model.exact({variable(i): 1.0}) for i in range(n, len(fields))]
 
     def on_whole_grid(solution: Floats) -> Floats:
         repeats = [(0, missing) for missing in np.subtract(start.shape, fields.shape)]

@@ -14,7 +14,9 @@ import numpy as np
 from scipy.integrate import ODEintWarning, odeint
 
 from ..model.record import Model
-from ..model.terms import FUNCTIONS, Factor, Term, Variables
+from ..model.terms import FUNCTIONS, TIME, Term, is_whole
+from ..model.values import evaluate
+from ..model.variables import Variables
 from .blow_up import BlowUpError, Pace
 from .taylor import by_taylor_series
 from ...runtime import Floats, Ints, kernel
@@ -43,10 +45,10 @@ class _RightHandSide:
         self.n, self.n_rates, self.controls = len(models), len(models) * variables.order, controls
         self.n_inputs = self.n_rates + len(variables.controls)
         terms = list(dict.fromkeys(term for model in models for term in model.terms))
-        self.named = sorted({(f.function, f.variable) for term in terms for f in term.factors if f.function})
-        self.calls = [(FUNCTIONS[name], self._slot(Factor(i))) for name, i in self.named]
-        self.own = [term for term in terms if term.label]
-        self.only_states = not (controls or self.named or self.own)
+        self.inputs = variables.inputs
+        bases = dict.fromkeys(base for term in terms for base, _ in self._factors(term))
+        self.others = [base for base in bases if base not in self.inputs]
+        self.only_states = not (controls or self.others)
 
         n_positions = self.n_rates - self.n
         rows = [[i, self.n + i] for i in range(n_positions)]
@@ -57,23 +59,17 @@ class _RightHandSide:
             padded[: len(row)] = row
         self.coef = np.concatenate([np.ones(n_positions), *(model.coef for model in models)])
 
-    def _slot(self, factor: Factor) -> int:
-        if factor.function:
-            return self.n_inputs + self.named.index((factor.function, factor.variable))
-        if factor.variable >= self.n:
-            return self.n_rates + factor.variable - self.n
-        return factor.variable + self.n * len(factor.derivative)
+    def _factors(self, term: Term) -> list[tuple[Term, int]]:
+        return [(b, int(e.value)) if is_whole(e) and e.value > 0 else (b**e, 1) for b, e in term.factors]
 
     def _slots(self, term: Term) -> list[int]:
-        if term.label:
-            return [self.n_inputs + len(self.named) + self.own.index(term)]
-        return [self._slot(factor) for factor in term.factors for _ in range(factor.power)]
+        slots = [*self.inputs, *self.others]
+        return [slots.index(base) for base, power in self._factors(term) for _ in range(power)]
 
     def _extended(self, state: Floats, time: float) -> Floats:
         inputs = np.concatenate([state, self.controls(time)]) if self.controls else state
-        named = [function(inputs[slot]) for function, slot in self.calls]
-        own = [term.call(inputs[None].copy())[0] for term in self.own]
-        return np.concatenate([inputs, named + own])
+        known = dict(zip(self.inputs, inputs, strict=True)) | {TIME: time}
+        return np.concatenate([inputs, [evaluate(base, known) for base in self.others]])
 
     def without_cancelling(self, state: Floats, time: float) -> Floats:
         return _polynomial(np.abs(self._extended(state, time)), self.products, np.abs(self.coef), self.n_rates)
@@ -84,10 +80,11 @@ class _RightHandSide:
 
 # %% ../../../nbs/dynamics/solve/05_ode_solver.ipynb #59cfa314
 def _by_series(rates: _RightHandSide, start: Floats, times: Floats, rtol: float, atol: Floats) -> Floats | None:
-    if rates.controls or rates.own or any(name not in ("sin", "cos") for name, _ in rates.named):
+    if rates.controls or any(e.value not in ("sin", "cos") or e.args[0] not in rates.inputs for e in rates.others):
         return None
+    named = [(each.value, rates.inputs.index(each.args[0])) for each in rates.others]
     partner = {"sin": ("cos", 1.0), "cos": ("sin", -1.0)}
-    waves = list(dict.fromkeys(rates.named + [(partner[name][0], i) for name, i in rates.named]))
+    waves = list(dict.fromkeys(named + [(partner[name][0], i) for name, i in named]))
     slot = {wave: len(start) + k for k, wave in enumerate(waves)}
     terms, coef = list(rates.terms), list(rates.coef)
     for name, i in waves:
@@ -116,10 +113,14 @@ _ODEINT = threading.RLock()  # The warning filter below is global, so threads ta
 
 def _by_lsoda(rates: _RightHandSide, start: Floats, times: Floats, rtol: float, atol: Floats) -> Floats:
     origin = now = float(times[0])
+    before = 0.0
     pace, elapsed = Pace(origin, times[-1], lap=5000 + 50 * len(start)), times - origin
 
     def watched(state: Floats, since_start: float) -> Floats:
-        nonlocal now
+        nonlocal now, before
+        if 0 < abs(since_start - before) < 64 * np.spacing(since_start) and since_start < (1 - 1e-12) * elapsed[-1]:
+            raise BlowUpError(now)  # Before LSODA prints its own complaint, as it does up to SciPy 1.16
+        before = since_start
         now = origin + since_start  # The solver counts from zero, since small steps vanish when added to a date
         pace.step(now)
         return rates(state, now)

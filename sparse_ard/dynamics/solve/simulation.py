@@ -16,7 +16,6 @@ from scipy.interpolate import Akima1DInterpolator
 
 from ..data.arguments import check_rtol, check_times, finite_floats, in_order
 from ..model.record import Model, Record
-from ..model.terms import Factor, Term
 from .blow_up import BlowUpError
 from .ode_solver import Controls, solve_ode
 from ...runtime import Floats

@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from ..model.calculus import Flux, flux_of
 from ..model.record import Model
-from ..model.terms import Axes, Evaluator, Factor, Flux, Term
+from ..model.terms import Axes, Term, variable
+from ..model.values import Evaluator
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #2fe0131c
@@ -57,7 +59,7 @@ class _Nonlinear:
     def __init__(self, grid: FourierGrid, terms: Sequence[tuple[int, Term, float]]) -> None:
         sums: dict[tuple[int, Axes], dict[Term, float]] = defaultdict(lambda: defaultdict(float))
         for field, term, coef in terms:
-            flux = term.flux or Flux(1.0, term, ())
+            flux = flux_of(term) or Flux(1.0, term, ())
             sums[field, flux.derivative][flux.inner] += coef * flux.scale
         self.inner = list(dict.fromkeys(inner for each in sums.values() for inner in each))
         self.weights = np.array([[each[inner] for inner in self.inner] for each in sums.values()])
@@ -69,7 +71,7 @@ class _Nonlinear:
             self.paired = grid.fineness < 1  # All but the zigzag modes, which have no single place on a finer grid
             self.places = (slice(None), *grid.waves) if len(grid.shape) > 1 else np.s_[:, : len(self.paired)]
         self.symbols = [(field, grid.symbol(axes) * (self.paired if self.padded else 1)) for field, axes in sums]
-        inner = {factor.derivative for _, term, _ in terms if not term.flux for factor in term.factors}
+        inner = {node.axes for _, term, _ in terms if not flux_of(term) for node in term.nodes()}
         self.inner_symbols = {axes: self.fine.symbol(axes) for axes in inner}
 
     def _differentiate(self, values: Floats, axes: Axes) -> Floats:
@@ -96,14 +98,14 @@ class _Nonlinear:
 def _damping(grid: FourierGrid, terms: Sequence[tuple[int, Term, float]], start: Floats) -> Floats:
     damping = np.zeros((len(start), *grid.fineness.shape))
     for field, term, coef in terms:
-        if term.derivative and [factor.variable for factor in term.factors] == [field]:
-            slopes, decay = term.degree * start[field] ** (term.degree - 1), coef * grid.symbol(term.derivative).real
+        if term.axes and not term.is_leaf and list(term.args[0].powers or ()) == [variable(field)]:
+            slopes, decay = term.degree * start[field] ** (term.degree - 1), coef * grid.symbol(term.axes).real
             damping[field] += np.minimum(0, np.minimum(decay * slopes.min(), decay * slopes.max()))
     return damping
 
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #8901c6b8
-def _linear_factor(term: Term) -> Factor | None:
-    return term.factors[0] if term.degree == 1 and term.factors and not term.factors[0].function else None
+def _linear_factor(term: Term) -> Term | None:
+    return term if term.is_leaf and term.kind in ("variable", "derivative") else None
 
 
 def _transformed(matrices: Modes | None, modes: Modes) -> Modes:
@@ -118,11 +120,11 @@ class SplitPDE:
         terms = [
             (i, *pair) for i, model in enumerate(models) for pair in zip(model.terms, model.coef.tolist(), strict=True)
         ]
-        coupled = any((f := _linear_factor(term)) and f.variable != i and f.derivative for i, term, _ in terms)
+        coupled = any((f := _linear_factor(term)) and f.variable != i and f.axes for i, term, _ in terms)
         matrices, rest = np.zeros((*grid.fineness.shape, n, n), dtype=complex), []
         for i, term, coef in terms:
             if (factor := _linear_factor(term)) and (coupled or factor.variable == i):
-                matrices[..., i, factor.variable] += coef * grid.symbol(factor.derivative)
+                matrices[..., i, factor.variable] += coef * grid.symbol(factor.axes)
             else:
                 rest.append((i, term, coef))
         self._nonlinear, self._damping = _Nonlinear(grid, rest), _damping(grid, rest, start)
