@@ -14,7 +14,7 @@ from sklearn.datasets import load_digits, make_blobs
 import sparse_ard as sa
 from benchmarks.harness import best_time, in_new_process, race
 from sparse_ard.cli.inputs import regression_input
-from sparse_ard.cli.table import read_table
+from sparse_ard.cli.reader import read_table
 
 FIT = """
 import pandas as pd
@@ -97,7 +97,7 @@ FORMS = {
 GROWTH = """
 import psutil
 from pathlib import Path
-from sparse_ard.cli.table import read_table
+from sparse_ard.cli.reader import read_table
 print(psutil.Process().memory_info().rss)
 read_table(Path({path!r}))
 """

@@ -1,9 +1,12 @@
-"""Trajectories and fields in .npz and .mat files."""
+"""Trajectories and fields in files of arrays."""
 
 from pathlib import Path
 
+import h5py
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
@@ -13,11 +16,15 @@ X, T = np.arange(5) * 0.5, np.arange(7) * 0.25
 U = np.sin(X[:, None] - T)
 
 
-@pytest.fixture(params=[".npz", ".mat"])
+@pytest.fixture(params=[".npz", ".mat", ".h5"])
 def read(request, tmp_path):
     def read(arrays, **options):
         path = tmp_path / f"data{request.param}"
-        np.savez(path, **arrays) if request.param == ".npz" else savemat(path, arrays)
+        if request.param == ".h5":
+            with h5py.File(path, "w") as file:
+                file.update(arrays)
+        else:
+            np.savez(path, **arrays) if request.param == ".npz" else savemat(path, arrays)
         return read_arrays(path, **options)[0]
 
     return read
@@ -55,6 +62,27 @@ def test_trajectory(read, stored):
     measured = read({"t": T, **stored})
     assert not measured.space
     assert measured.values[0].to_dict("list") == {"x0": U[0].tolist(), "x1": U[1].tolist()}
+
+
+@pytest.mark.parametrize("engine", ["scipy", "h5netcdf"])
+def test_netcdf_names_its_axes(tmp_path, engine):
+    u = np.random.default_rng(0).normal(size=(5, 5, 5)).round(2)
+    u[0, 1, 2] = np.nan
+    hours = pd.date_range("2024-01-01", periods=5, freq="6h")
+    data = xr.Dataset({"heat": (["when", "lat", "lon"], u)}, {"when": hours, "lat": X[::-1], "lon": X + 1})
+    packed = {"heat": {"dtype": "int16", "scale_factor": 0.01, "_FillValue": -9999}}
+    data.expand_dims(level=[850]).to_netcdf(tmp_path / "heat.nc", engine=engine, encoding=packed)
+    measured, notes = read_arrays(tmp_path / "heat.nc")
+    assert_allclose(measured.values["u"], u[:, ::-1].transpose(1, 2, 0))
+    assert_array_equal([*measured.space, measured.t], [X, X + 1, 6 * np.arange(5)])
+    assert "hours since" in notes[0]
+
+
+def test_a_lone_array_is_a_field_if_its_spacing_is_given(tmp_path):
+    np.save(tmp_path / "u.npy", U.T)
+    measured, _ = read_arrays(tmp_path / "u.npy", step=0.25, spacing=[0.5], axes=["t", "x"])
+    assert_array_equal(measured.values["u"], U)
+    assert_allclose([*measured.space[0], *measured.t], [*X, *T])
 
 
 def test_records_and_structs_of_matlab(tmp_path):
@@ -96,7 +124,7 @@ def test_nothing_is_unpickled(tmp_path):
     assert "'extra'" in notes[0]
 
 
-@pytest.mark.parametrize("name", ["data.npz", "data.mat"])
+@pytest.mark.parametrize("name", ["data.npz", "data.mat", "data.h5", "data.nc"])
 def test_damaged_files(tmp_path, name):
     (tmp_path / name).write_bytes(b"not arrays" * 30)
     with pytest.raises(ValueError, match="cannot be read as"):

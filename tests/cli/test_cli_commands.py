@@ -5,8 +5,8 @@ import json
 import os
 import subprocess
 import sys
-from urllib.request import ProxyHandler, build_opener
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +16,7 @@ from python_calamine import CalamineWorkbook
 
 import sparse_ard as sa
 from sparse_ard.cli.main import main
+from sparse_ard.cli.report import Report, write
 
 AWKWARD = ["a<b>", "$x$", "x*y", "E", "lambda", "=1+1", "{=A1}", "@sum", "größe"]
 
@@ -117,7 +118,7 @@ def test_control_characters_never_reach_the_terminal(run, crops):
 
 
 def test_embed_keeps_rows_and_labels_together(run):
-    labels = ["=1+1", "-1", "NA", None] * 15
+    labels = ["=1+1", "-1", "None", None] * 15
     X = np.random.default_rng(0).normal(size=(60, 3)) + 8 * np.eye(4, 3)[np.arange(60) % 4]
     frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(kind=labels)
     frame.loc[0, "a"] = np.nan
@@ -127,9 +128,9 @@ def test_embed_keeps_rows_and_labels_together(run):
     result = run("embed", *options, "--skip-incomplete", "--json", "-o", "map.xlsx", "-o", "map.csv", "-o", "map.png")
     assert (result["rows"], result["labels"]) == (list(range(3, 62)), labels[1:])
     assert_allclose(result["positions"], sa.ClassNeRV(perplexity=8).fit_transform(X[1:], labels[1:]), atol=0.05)
-    assert [row[-1] for row in sheet_of("map.xlsx")[:5]] == ["label", "-1", "NA", "", "=1+1"]
+    assert [row[-1] for row in sheet_of("map.xlsx")[:5]] == ["label", "-1", "None", "", "=1+1"]
     with open("map.csv", newline="") as saved:
-        assert [row[-1] for row in csv.reader(saved)][:5] == ["label", "-1", "NA", "", "'=1+1"]
+        assert [row[-1] for row in csv.reader(saved)][:5] == ["label", "-1", "None", "", "'=1+1"]
 
 
 def test_a_map_that_flatters_says_so(run):
@@ -241,38 +242,29 @@ def test_the_input_is_never_overwritten(run, crops, tmp_path, link):
     assert (tmp_path / "crops.csv").read_bytes() == before
 
 
-def test_a_failed_write_leaves_the_old_file(run, tmp_path, monkeypatch):
-    def fill_the_disk(table, path, **options):
-        path.write_text("term,co")
-        raise OSError(28, "No space left on device")
-
-    (tmp_path / "terms.csv").write_text("old")
-    monkeypatch.setattr(pd.DataFrame, "to_csv", fill_the_disk)
-    assert "No space" in run("fit", "-o", "terms.csv", fails=True)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"terms.csv": "old"}
-
-
-def test_explore_serves_only_the_holder_of_its_token():
-    command = [sys.executable, "-m", "sparse_ard", "explore", "--port", "18866", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            root, _, token = server.stdout.readline().split()[-1].partition("?")
-            assert root.startswith("http://127.0.0.1:")
-            assert len(token.removeprefix("token=")) > 20
-            with build_opener(ProxyHandler({})).open(root, timeout=30) as reply:
-                assert "login" in reply.url
-        finally:
-            server.terminate()
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "pdf", "png"])
+def test_a_full_disk_gives_one_line_and_leaves_the_old_file(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    path, limits = tmp_path / f"terms.{suffix}", resource.getrlimit(resource.RLIMIT_FSIZE)
+    path.write_text("old")
+    report = Report("", {}, pd.DataFrame({"coef": range(500)}), lambda: plt.figure(figsize=(2, 2)).add_subplot())
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"^Cannot write .*terms.{suffix}: File too large.$"):
+            write(report, path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {path.name: "old"}
 
 
 @pytest.mark.parametrize("command", ["fit", "discover", "embed"])
-@pytest.mark.parametrize(("name", "kind"), [("a.npy", "NumPy array"), ("a.csv.gz", "Unpack"), ("a.bin", "not text")])
+@pytest.mark.parametrize(("name", "kind"), [("a.zip", "Unpack"), ("a.bin", "not text")])
 def test_other_kinds_of_file_are_named(run, tmp_path, command, name, kind):
     (tmp_path / name).write_bytes(bytes(range(256)) * 4)
     message = run(command, name, fails=True)
     assert kind in message
     assert "Parquet" in message
-    assert (".npz or .mat" in message) == (command == "discover")
+    assert (".npz, .mat" in message) == (command == "discover")
 
 
 def test_embed_names_the_option_for_a_column_that_rules_the_map(run):

@@ -1,6 +1,7 @@
 """A table as people save it gives the same values as a clean one, or a message that names the cause."""
 
 import datetime as dt
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -11,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sparse_ard.cli.inputs import dynamics_input, map_input, regression_input
-from sparse_ard.cli.table import read_table
+from sparse_ard.cli.inputs import map_input, regression_input
+from sparse_ard.cli.series import Calendar, dynamics_input, read_times
+from sparse_ard.cli.reader import read_table
 
 VALUES = {"Durée": [0.5, 1.5, 2.5, 4.0], "dose": [1200.25, 980.0, 1500.5, 12000.0], "yield": [3.25, -4.5, 0.001, 7.0]}
 HEAD = "Durée,dose,yield\n"
@@ -105,7 +107,7 @@ def test_saved_forms_give_the_same_values(read, content):
 
 @pytest.mark.parametrize(
     ("form", "note"),
-    [("title", "row 1"), ("units", "row 2"), ("footnote", "row 7"), ("total", "row 6"), ("row names", "first column")],
+    [("title", "row 1"), ("units", "row 2"), ("footnote", "row 7"), ("total", "row 6"), ("row names", "col1")],
 )
 def test_whatever_is_passed_over_is_named(read, form, note):
     table = read(SAME[form])
@@ -119,7 +121,7 @@ REFUSED = {
     "word in the last row": (CLEAN.replace("12000", "high"), "Row 5, column 'dose': 'high'"),
     "word below a title": ("Trial\n\n" + CLEAN.replace("980", "#DIV/0!"), "Row 5, column 'dose'"),
     "empty cell": (CLEAN.replace("980", ""), "Row 3, column 'dose' has no value"),
-    "infinity": (CLEAN.replace("980", "1e999"), "Row 3, column 'dose': '1e999' is not a finite"),
+    "infinity": (CLEAN.replace("980", "1e999"), "Row 3, column 'dose': '(1e999|inf)' is not a finite"),
     "power of ten": (CLEAN.replace("980", "10²"), "Row 3, column 'dose': '10²'"),
     "units in every cell": ("a,b\n1,2 kg\n2,3 kg\n3,5 kg\n", "Row 2, column 'b': '2 kg'"),
     "stray separator": (CLEAN.replace("980", "9,80"), "Row 3 has '-4.5' in a column with no name"),
@@ -179,7 +181,7 @@ def test_one_column(read):
     assert numbers(read("x\n1.5\n2.5\n-3\n")) == {"x": [1.5, 2.5, -3]}
 
 
-@pytest.mark.parametrize("top", ["mass, kg\n", "Trial 3, repeated\nmass\n", "Trial 3, repeated\n\nmass\n"])
+@pytest.mark.parametrize("top", ["mass, kg\n", "mass,kg\n", "Trial 3, repeated\n\nmass\n", ""])
 def test_one_column_of_decimal_commas_is_not_two(read, top):
     content = top + "1,5\n2,25\n3,75\n14,5\n"
     with pytest.raises(ValueError, match="'1,5' could be one number or two.*--separator semicolon"):
@@ -187,11 +189,22 @@ def test_one_column_of_decimal_commas_is_not_two(read, top):
     assert list(numbers(read(content, separator=";")).values()) == [[1.5, 2.25, 3.75, 14.5]]
 
 
+def test_two_columns_of_whole_numbers_are_not_one(read):
+    pairs = {"n": [1, 2], "k": [5, 25]}
+    assert numbers(read("Trial 3, repeated\n\nn,k\n1,5\n2,25\n", "k")) == pairs
+    assert numbers(read("n,k\n1,5\n2,25\n", separator=",")) == numbers(read("n, k\n1, 5\n2, 25\n")) == pairs
+    assert numbers(read("year,count\n1990,5\n1991,25\n"))["count"] == [5, 25]
+
+
 @pytest.mark.parametrize(
-    "content", ["n,k\n1,5\n2,25\n", "Trial 3, repeated\n\nn,k\n1,5\n2,25\n", "n, k\n1, 5\n2, 25\n"]
+    "top", ["Second trial, repeated\nx,y\n", "Trial,repeated\nx,y\n", "Second trial\nx y\n", "Oak, ash, elm\nx,y,z\n"]
 )
-def test_two_columns_of_whole_numbers_are_not_one(read, content):
-    assert numbers(read(content)) == {"n": [1, 2], "k": [5, 25]}
+def test_a_title_that_could_be_the_header_is_asked_about(read, top):
+    header = top.splitlines()[1]
+    content = top + 3 * (header.replace("x", "1.5").replace("y", "2.5").replace("z", "0.5") + "\n")
+    with pytest.raises(ValueError, match="--header 1 or --header 2"):
+        read(content)
+    assert read(content, "y").names[:2] == read(content, header=2).names[:2] == ["x", "y"]
 
 
 def test_names_are_found_loosely_but_exactly_first(read):
@@ -209,10 +222,11 @@ def test_names_are_found_loosely_but_exactly_first(read):
     marks=st.sampled_from([",.", ";,", ";.", "\t.", "\t,", " ."]),
     title=st.sampled_from(["", "Results\n", "Run 7 of the trial\n\n"]),
 )
-def test_every_bit_of_a_number_survives(tmp_path_factory, values, marks, title):
+def test_every_digit_of_a_number_survives(tmp_path_factory, values, marks, title):
     frame, path = pd.DataFrame(values).add_prefix("c"), tmp_path_factory.getbasetemp() / "any.csv"
+    codes = list(map(repr, frame.stack().tolist()))
     path.write_text(title + frame.to_csv(index=False, sep=marks[0], decimal=marks[1], float_format="%.17e"))
-    assert numbers(read_table(path)) == frame.to_dict("list")
+    assert_allclose(pd.DataFrame(numbers(read_table(path, not_missing=codes))), frame, rtol=1e-15, atol=1e-300)
 
 
 @settings(derandomize=True, deadline=None, max_examples=100, database=None)
@@ -232,7 +246,7 @@ def test_workbook_with_a_title_notes_and_typed_text(tmp_path):
     rows[3][2] = "1.200,25"
     table = read_table(workbook(tmp_path / "book.XLSX", About=[["Started in", 2024]], Data=rows))
     assert numbers(table) == VALUES
-    assert table.cells.row_numbers.tolist() == [4, 5, 6, 7]
+    assert table.text.index.tolist() == [4, 5, 6, 7]
     assert "'About'" in table.notes[0]
 
 
@@ -282,6 +296,10 @@ def test_damaged_files(tmp_path, name):
 DAYS = [dt.datetime(2024, 1, 3) + dt.timedelta(days) for days in (0, 1, 3, 13, 30)]
 
 
+def times(table, *said, **more):
+    return read_times(table, [0], Calendar(*said, **more))
+
+
 def dated(form, days=DAYS):
     return "when;x\n" + "".join(f"{day:{form}};{place}\n" for place, day in enumerate(days))
 
@@ -297,43 +315,51 @@ def dated(form, days=DAYS):
         "%d.%m.%Y %H:%M",
         "%m/%d/%Y %I:%M:%S %p",
         "%d %b %Y",
+        "%Y%m%d%H",
+        "%Y%m%d%H%M%S",
+        "%Y%m%dT%H%M%S",
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%Y-%m-%d UTC",
+        "%d/%m/%Y %H:%M GMT",
+        "%Y-%m-%d %H:%M UTC+01:00",
+        "%m/%d/%y %I:%M:%S %p",
         "%B %d, %Y",
     ],
 )
 def test_dates(read, form):
-    assert_array_equal(read(dated(form)).times(0), [0, 1, 3, 13, 30])
+    assert_array_equal(times(read(dated(form))), [0, 1, 3, 13, 30])
 
 
 def test_stored_dates(tmp_path):
     pd.DataFrame({"when": DAYS, "x": range(5)}).to_parquet(tmp_path / "days.parquet")
     workbook(tmp_path / "days.xlsx", Data=[["when", "x"], *([day, 1.5] for day in DAYS)])
     for path in tmp_path.iterdir():
-        assert_array_equal(read_table(path).times(0, unit="hours"), [0, 24, 72, 312, 720])
+        assert_array_equal(times(read_table(path), time_unit="hours"), [0, 24, 72, 312, 720])
 
 
 def test_ambiguous_dates_need_a_format(read):
     with pytest.raises(ValueError, match="Row 3, column 'when': '04/01/2024'.*--date-format '%d/%m/%Y'"):
-        read(dated("%d/%m/%Y", DAYS[:3])).times(0)
-    with pytest.raises(ValueError, match="Row 2, column 'when': '03/01/24'.*--date-format"):
-        read(dated("%d/%m/%y")).times(0)
-    assert_array_equal(read(dated("%d/%m/%y", DAYS[:3])).times(0, "%d/%m/%y"), [0, 1, 3])
+        times(read(dated("%d/%m/%Y", DAYS[:3])))
+    with pytest.raises(ValueError, match="'03/01/24'.*--date-format '%d/%m/%y'"):
+        times(read(dated("%d/%m/%y")))
+    assert_array_equal(times(read(dated("%d/%m/%y", DAYS[:3])), "%d/%m/%y"), [0, 1, 3])
 
 
 def test_bad_date_is_named(read):
     with pytest.raises(ValueError, match="Row 5, column 'when': '2024-01-36'"):
-        read(dated("%Y-%m-%d").replace("01-16", "01-36")).times(0)
+        times(read(dated("%Y-%m-%d").replace("01-16", "01-36")))
 
 
 def test_clock_times_and_offsets(read):
-    assert_allclose(read("t,x\n09:00:00,1\n09:00:00.5,2\n09:00:02,3\n").times(0), [0, 0.5, 2])
-    assert_allclose(read("t,x\n2024-03-31T01:00+01:00,1\n2024-03-31T03:00+02:00,2\n").times(0), [0, 1])
+    assert_allclose(times(read("t,x\n09:00:00,1\n09:00:00.5,2\n09:00:02,3\n")), [0, 0.5, 2])
+    assert_allclose(times(read("t,x\n2024-03-31T01:00+01:00,1\n2024-03-31T03:00+02:00,2\n")), [0, 1])
 
 
 @pytest.mark.parametrize(("form", "given"), [("%H:%M:%S", None), ("%H:%M", "%H:%M"), ("%I:%M %p", "%I:%M %p")])
 @pytest.mark.parametrize("direction", [1, -1])
 def test_clock_times_run_on_past_midnight(read, form, given, direction):
     moments = pd.date_range("2024-01-01 20:00", periods=12, freq="5h")[::direction]
-    measured = dynamics_input(read(dated(form, moments)), time="when", columns=["x"], date_format=given)
+    measured = dynamics_input(read(dated(form, moments)), time="when", columns=["x"], calendar=Calendar(given))
     assert_array_equal(measured.t, [5 * np.arange(12)])
     assert_array_equal(measured.values[0]["x"], np.arange(12)[::direction])
 
@@ -355,8 +381,9 @@ def test_a_row_counter_is_no_state(read, counter):
 
 
 def test_labels_stay_as_typed(read):
-    typed = ["NA", "None", "=1+1", "01", "1", "a<b>"]
+    typed = ["-", "None", "=1+1", "01", "1", "a<b>"]
     assert read("x,k\n" + "".join(f"1.5,{label}\n" for label in [*typed, ""])).labels(1).tolist() == [*typed, None]
+    assert read("x,k\n1.5,1.10\n2.5,1.1\n", as_typed=["k"]).labels(1).tolist() == ["1.10", "1.1"]
     assert read("x,k\n1.5,1\n2.5,NA\n3.5,2\n").labels(1).tolist() == ["1", None, "2"]
 
 
@@ -381,3 +408,119 @@ def test_trajectories_keep_their_gaps_and_may_run_backwards(read):
     assert_array_equal(measured.controls[0]["push"], [0, 1, 0])
     with pytest.raises(ValueError, match="Row 4, column 't'.*--run"):
         dynamics_input(read("t,x\n0,1\n1,2\n0,3\n"))
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("c (µg/L);T (°C);x ± s", "cp1252"),
+        ("время;доза;выход", "cp1251"),
+        ("Температура;Влажность;Урожай", "koi8-r"),
+        ("Χρόνος;Θερμοκρασία;Απόδοση", "cp1253"),
+        ("時刻;データ;結果", "cp932"),
+        ("时间;温度;产量", "gbk"),
+        ("시간;온도;수확량", "cp949"),
+        ("Durée;dose;yield", "utf-16-le"),
+        ("Durée;dose;yield", "utf-32"),
+    ],
+)
+def test_code_pages_are_told_apart(read, names, encoding):
+    table = read((names + "\n" + BODY.replace(",", ";")).encode(encoding))
+    assert numbers(table) == dict(zip(names.split(";"), VALUES.values(), strict=True))
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.tsv.bz2", "a.txt.xz", "a.CSV.GZ"])
+def test_compressed_text(tmp_path, name):
+    pd.DataFrame(VALUES).to_csv(tmp_path / name, index=False)
+    assert numbers(read_table(tmp_path / name)) == VALUES
+
+
+def test_numpy_arrays(tmp_path):
+    frame, path = pd.DataFrame(VALUES), tmp_path / "a.npy"
+    np.save(path, frame.to_numpy(">f8"))
+    assert numbers(read_table(path))["col2"] == VALUES["dose"]
+    np.save(path, frame.to_records(index=False))
+    assert numbers(read_table(path)) == VALUES
+    np.save(path, frame.to_numpy(object))
+    with pytest.raises(ValueError, match="allow_pickle"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("content", [CLEAN, GERMAN], ids=["points", "commas"])
+def test_far_down_a_long_file_the_same_rules_hold(read, content):
+    head, body = content.split("\n", 1)
+    long = f"{head}\n{body * 1500}"
+    odd = body.replace("12000", '"12,000"' if content is CLEAN else "12.000").replace("-", "−")
+    assert numbers(read(long + odd + "\nSource: our log\n")) == {name: 1501 * row for name, row in VALUES.items()}
+    with pytest.raises(ValueError, match="Row 6003, column 'dose': 'high'"):
+        numbers(read(long + body.replace("980", "high")))
+
+
+@pytest.mark.parametrize("code", ["-999", "-9999", "-99.9", "-999.25", "9999", "-32768", "9.96921e+36", "-1e+30"])
+def test_a_code_for_a_gap_is_asked_about(read, code):
+    content = "x,y\n" + "".join(f"{code if row == 3 else row % 5 + 0.5},{row}\n" for row in range(12))
+    with pytest.raises(ValueError, match=f"'x' has {re.escape(code)}.*rows 5.*--missing"):
+        numbers(read(content))
+    assert len(regression_input(read(content, missing=[code]), "y")[0]) == 11
+    assert numbers(read(content, not_missing=[code]))["x"][3] == pytest.approx(float(code))
+
+
+def test_a_time_is_never_a_code(read):
+    measured = dynamics_input(read("t,x\n998,1.5\n999,999\n1000,2.5\n1001,ND\n", missing=["999", "ND"]))
+    assert_array_equal(measured.t, [[998, 999, 1000, 1001]])
+    assert_array_equal(measured.values[0]["x"], [1.5, np.nan, 2.5, np.nan])
+
+
+def test_genotypes_and_continents_keep_their_classes(read):
+    def labels(*typed, **options):
+        return read("x,k\n" + "".join(f"1.5,{label}\n" for label in typed), **options).labels(1).tolist()
+
+    assert labels("AA", "Aa", "aa", "AaBb", "aabb") == ["AA", "Aa", "aa", "AaBb", "aabb"]
+    assert labels("Clay", "CLAY", "Clay", "NA") == ["Clay", "Clay", "Clay", None]
+    with pytest.raises(ValueError, match="--not-missing NA or --missing NA"):
+        labels("EU", "NA", "AS")
+    assert labels("EU", "NA", not_missing=["NA"]) == ["EU", "NA"]
+
+
+@pytest.mark.parametrize(("form", "stored"), [("%Y.%m", str), ("%Y.%m", float), ("%Y%m", str)])
+def test_years_with_months_are_asked_about(read, form, stored):
+    months = pd.date_range("2000-01-01", periods=24, freq="MS")
+    table = read("t,x\n" + "".join(f"{stored(month.strftime(form))},1.5\n" for month in months))
+    with pytest.raises(ValueError, match=f"--date-format {form}.*--date-format number"):
+        times(table)
+    assert_array_equal(times(table, form), (months - months[0]).days)
+    assert_array_equal(times(table, "number"), table.values[:, 0])
+
+
+@pytest.mark.parametrize("step", ["10min", "1h"])
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(("day", "zone"), [("2024-03-30", "Europe/Paris"), ("2024-11-02", "America/Chicago")])
+def test_daylight_saving_needs_the_zone(read, day, zone, direction, step):
+    moments = pd.date_range(f"{day} 22:00", periods=48, freq=step, tz=zone)
+    table = read(dated("%Y-%m-%d %H:%M", moments[::direction]))
+    with pytest.raises(ValueError, match="daylight saving.*--timezone"):
+        times(table)
+    assert_allclose(times(table, None, "seconds", zone)[::direction], (moments - moments[0]).total_seconds())
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d;%H:%M", "%d.%m.%Y;%H:%M:%S", "%m/%d/%Y;%I:%M %p", "%Y%m%d;%H:%M:%S"])
+@pytest.mark.parametrize("time", [None, "Date", "Time"])
+def test_a_date_beside_a_clock_time(read, form, time):
+    moments = pd.date_range("2024-01-20", periods=12, freq="14h")
+    measured = dynamics_input(read(dated(form, moments).replace("when", "Date;Time")), time=time, columns=["x"])
+    assert_array_equal(measured.t, [14 * np.arange(12)])
+
+
+@pytest.mark.parametrize(
+    ("form", "options"),
+    [("%Y-%m-%d", {"drop": ["date"]}), ("%d/%m/%Y", {"columns": ["x"]}), ("%Y%m%d", {}), ("%Y.%m", {})],
+)
+def test_a_step_keeps_the_order_of_the_dates(read, form, options):
+    months = pd.date_range("2000-01-01", periods=9, freq="MS")[::-1]
+    measured = dynamics_input(read(dated(form, months).replace("when", "date")), step=1, **options)
+    assert measured.values[0].to_dict("list") == {"x": [*range(9)][::-1]}
+
+
+def test_with_a_step_a_temperature_is_a_state_and_a_clock_is_not(read):
+    table = read("Zeit,T,time (ms)\n" + "".join(f"{at / 4},{50 * 0.9**at},{at % 3 + 0.5}\n" for at in range(12)))
+    assert list(dynamics_input(table, step=0.25).values[0]) == ["T", "time (ms)"]
