@@ -8,6 +8,7 @@ __all__ = ['ClassNeRV']
 # %% ../../nbs/embedding/12_estimator.ipynb #88a44ee8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..checks import plain_numbers
 from .affinity import usable_perplexity
 from .growth import grown_layout, grown_work
-from .labels import encode_labels
+from .labels import UNLABELLED, encode_labels
 from .layout import Settings, exact_layout, exact_work
 from .options import check_options, choose_method, map_scales, starting_map
 from .placement import FittedMap
@@ -139,7 +140,9 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
 
     def fit(self, X: Any, y: Any = None, callback: Callable[[float], Any] | None = None) -> Self:
-        """Map the rows of X, whose labels y may be None, or None or NaN where unknown.
+        """Map the rows of X, whose classes y may be None, or None or NaN where unknown.
+
+        So is -1 unknown, where it is the only negative among whole numbers that go beyond 1. A continuous y is refused.
 
         `callback` is called at every step with the share of the work that is done. It can abandon the fit by raising.
         """
@@ -169,6 +172,7 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
 
         self._map = FittedMap(points, result.positions, result.scales, scales_out, labels, perplexity, settings.costs)
         self._notes = _dominance(X, names) if self.metric == "euclidean" else []
+        self._scores: list[Quality] = []  # Filled on request, which must not change the estimator's attributes
         self._n_features_out = self.n_components
         self.embedding_, self.scales_ = result.positions * points.unit, result.scales * points.unit
         self.point_stress_ = result.stresses * weight
@@ -191,20 +195,20 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
             return self._map.place(points.like(X), self.n_jobs, bar.update) * points.unit
 
     def quality(self) -> Quality:
-        "The scores of `embedding_quality` for this map."
+        "The scores of `embedding_quality` for this map, with a verdict on each class and pair of classes."
         check_is_fitted(self)
-        fitted = self._map
-        if not fitted.scores:
-            n_neighbors = min(32, max((len(fitted.points) - 1) // 2, 1))
-            fitted.scores.update(
-                score_map(fitted.points, fitted.positions, fitted.labels, n_neighbors, n_jobs=self.n_jobs)
-            )
-        return Quality(**fitted.scores)
+        if not self._scores:
+            points, n_neighbors = self._map.points, min(32, max((len(self._map.points) - 1) // 2, 1))
+            labels = self.class_index_, self.classes_
+            self._scores.append(score_map(points, self._map.positions, *labels, n_neighbors, n_jobs=self.n_jobs))
+        return copy(self._scores[0])
 
     def summary(self) -> Summary:
         "The map's scores, with the accuracy in the data beside that on the map, and whether the map flatters."
         quality, n_classes = self.quality(), len(self.classes_)
         classes = f" in {n_classes:,} classes" if n_classes > 1 else ""
+        n_unknown = np.sum(self.class_index_ == UNLABELLED)
+        classes += f", {n_unknown:,} unlabelled" if n_classes and n_unknown else ""
         summary = quality.summary(
             f"ClassNeRV map of {len(self.embedding_):,} points{classes}: "
             f"{self.method_} method, perplexity {self.perplexity_:.4g}, stress {self.stress_:.3g}"

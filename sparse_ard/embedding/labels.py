@@ -18,6 +18,23 @@ from ..runtime import Ints
 UNLABELLED = -1
 
 
+def _minus_one_is_unknown(numbers: NDArray[Any]) -> bool:
+    "From the sorted classes."
+    return bool(numbers[0] == -1 and numbers[-1] > 1 and np.all(numbers == numbers.round()))
+
+# %% ../../nbs/embedding/00_labels.ipynb #3d15bfd4
+_MOST_LONE_VALUES = 10
+
+
+def _refuse_measurements(numbers: NDArray[Any], sizes: Ints, name: str) -> None:
+    n_lone, are_whole = np.sum(sizes == 1), np.all(numbers == numbers.round())
+    if n_lone > _MOST_LONE_VALUES and (not are_whole or sizes.mean() < 3):
+        raise ValueError(
+            f"{name} looks continuous, not like classes: of its {len(sizes):,} values, {n_lone:,} occur once. "
+            f"Bin it, as with pd.qcut({name}, 4), or leave it out. If the numbers do name classes, give them as text."
+        )
+
+# %% ../../nbs/embedding/00_labels.ipynb #a3422268
 def encode_labels(
     labels: Any,  # One for each point, or None
     n_points: int,
@@ -37,4 +54,11 @@ def encode_labels(
         )
     column = labels if isinstance(getattr(labels, "dtype", None), pd.CategoricalDtype) else values.ravel()
     codes, classes = pd.factorize(column, sort=True)
-    return codes.astype(np.int32), np.asarray(pd.Index(classes).infer_objects())
+    classes = np.asarray(pd.Index(np.asarray(classes)).infer_objects())
+    if len(classes) and classes.dtype.kind in "iuf":
+        _refuse_measurements(classes, np.bincount(codes[codes != UNLABELLED]), name)
+        if _minus_one_is_unknown(np.sort(classes)):
+            known = classes != -1
+            renumbered = np.append(np.where(known, known.cumsum() - 1, UNLABELLED), UNLABELLED)
+            codes, classes = renumbered[codes], classes[known]
+    return codes.astype(np.int32), classes

@@ -7,7 +7,7 @@ __all__ = ['FittedMap']
 
 # %% ../../nbs/embedding/09_placement.ipynb #a7f619b8
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -57,7 +57,6 @@ class FittedMap:
     labels: Ints
     perplexity: float
     costs: Floats
-    scores: dict[str, float] = field(default_factory=dict)  # Its quality, once somebody has asked
 
     @cached_property
     def _searches(self) -> tuple[NeighborSearch, cKDTree]:

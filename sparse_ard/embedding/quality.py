@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.utils import Bunch, check_array, check_random_state
 
 from ..checks import check_count, plain_numbers
@@ -18,7 +19,9 @@ from .distances import EuclideanPoints, Points, row_blocks
 from .labels import UNLABELLED, encode_labels
 from .neighbors import nearest_columns
 from .points import Metric, as_points, power_of_two
-from ..runtime import Floats, Ints, in_threads, kernel, serial_blas
+from .separation import MARGIN, Separation, exceeds, separation
+from .votes import FEWEST_MEMBERS, Voters
+from ..runtime import Floats, Ints, Mask, in_threads, kernel, serial_blas
 from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/embedding/10_quality.ipynb #349b4554
@@ -55,19 +58,6 @@ def _rank_costs(in_data: Floats, on_map: Floats, own: Ints, labels: Ints, k: int
     return np.sum(costs, axis=2).T / max(worst, 1)
 
 # %% ../../nbs/embedding/10_quality.ipynb #1d7b91d4
-def _vote(squared: Floats, labels: Ints, voters: Ints) -> Ints:
-    "For each row of squared distances, the commonest label among the ten nearest voters. The first class wins a tie."
-    if len(voters) < 2:
-        return np.full(len(squared), UNLABELLED)
-    if len(voters) < len(labels):
-        squared, labels = squared.take(voters, axis=1), labels[voters]
-    votes = np.sort(labels[nearest_columns(squared, min(10, len(voters) - 1))])
-    support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
-    return votes[np.arange(len(votes)), support.argmax(axis=1)]
-
-# %% ../../nbs/embedding/10_quality.ipynb #8bade548
-_MARGIN = 0.05  # Two accuracies that are closer than this agree
-_REAL_CLASSES = 0.75  # The balanced accuracy in the data from which the classes are not in doubt
 _MEANINGS = {
     "trustworthiness": "neighbours on the map are neighbours in the data",
     "continuity": "neighbours in the data are neighbours on the map",
@@ -80,42 +70,100 @@ _MEANINGS = {
 }
 
 
+_FINDINGS = {
+    "invented": "The map flatters {}: the data do not show this separation.",
+    "exaggerated": "The map flatters {}: they are real, but overlap more than it shows.",
+    "mixed": "The data hardly separate {}.",
+    "understated": "The data separate {} better than the map shows.",
+}
+
+
 class Quality(ShowsSummary, Bunch):
-    "A map's scores, from 0 to 1, as keys and as attributes."
+    """A map's scores, from 0 to 1, as keys and as attributes. All but the first two need labels.
+
+    Attributes
+    ----------
+    trustworthiness, continuity : float
+        1 if the map has no false neighbours, and if it misses none.
+    between_class_trustworthiness, within_class_continuity : float
+        The same, counting only false neighbours from another class, and missed ones from the same class.
+    map_accuracy, data_accuracy : float
+        The share of points whose class a vote of ten neighbours finds, on the map and in the data.
+    map_balanced_accuracy, data_balanced_accuracy : float
+        The same, with every class counting equally.
+    """
+
+    def __init__(self, scores: Any = (), separation: Separation | None = None, gains_overall: bool = False) -> None:
+        super().__init__(**dict(scores))
+        vars(self).update(_separation=separation, _gains_overall=gains_overall)  # Not keys: those are all numbers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self), self._separation, self._gains_overall)
+
+    def _labelled(self) -> Separation:
+        if self._separation is None:
+            raise ValueError("This map was scored without labels, so it has no classes to compare. Give the labels.")
+        return self._separation
+
+    @property
+    def pairs(self) -> pd.DataFrame:
+        """Each pair of classes, the gravest first: its accuracy on the map and in the data (guessing scores a half),
+        and whether the separation is "invented", "exaggerated", "mixed", "understated" or "real"."""
+        return self._labelled().pair_table()
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        "Each class: its points, the share guessed right on the map and in the data, and its pairs' gravest verdict."
+        return self._labelled().class_table()
 
     @property
     def flatters(self) -> bool:
-        "Whether the classes are told apart better on the map than in the data, by more than five points in a hundred."
-        return self._flattered_score() is not None
+        "Whether any classes are told apart better on the map than in the data, by five points and beyond chance."
+        return self._separation is not None and (self._gains_overall or self._n_flattered() > 0)
 
-    def _flattered_score(self) -> str | None:
-        scores = ("accuracy", "balanced_accuracy") if "map_accuracy" in self else ()
-        return next((score for score in scores if self[f"map_{score}"] - self[f"data_{score}"] > _MARGIN), None)
+    def _n_flattered(self) -> int:
+        return self._labelled().count("invented", "exaggerated")
+
+    @property
+    def findings(self) -> list[str]:
+        "The sentences of the verdict."
+        if (found := self._separation) is None:
+            return []
+        said = [f"Accuracy is {self.map_accuracy:.0%} on the map and {self.data_accuracy:.0%} in the data."]
+        if not (self.flatters or found.in_doubt()):
+            said.append("The map does not overstate the separation.")
+        elif self.flatters and not self._n_flattered():
+            all_real = len(found.pairs) and not found.count("mixed")
+            vague = "The map flatters the classes, though no one pair stands out from chance."
+            said.append(_FINDINGS["exaggerated"].format("the classes") if all_real else vague)
+        said += [text.format(found.named(verdict)) for verdict, text in _FINDINGS.items() if found.count(verdict)]
+        if self.data_accuracy - self.map_accuracy > MARGIN and not found.count("understated"):
+            said.append("On the whole, the classes are further apart in the data than the map shows.")
+        if 0 < found.count("real") < len(found.pairs):
+            said.append(f"Of {len(found.pairs):,} pairs of classes, it shows {found.count('real'):,} truly apart.")
+        return said
 
     @property
     def verdict(self) -> str:
-        "The accuracy on the map beside that in the data, and what follows. Empty without labels."
-        if "map_accuracy" not in self:
-            return ""
-        score = self._flattered_score() or "accuracy"
-        on_map, in_data = self[f"map_{score}"], self[f"data_{score}"]
-        figures = f"{score.replace('_', ' ').capitalize()} is {on_map:.0%} on the map and {in_data:.0%} in the data."
-        if self.flatters and self["data_balanced_accuracy"] >= _REAL_CLASSES:
-            return f"{figures} The map flatters the classes: they are real, but overlap more than it shows."
-        if self.flatters:
-            return f"{figures} The map flatters the classes: the data do not show this separation."
-        if in_data - on_map > _MARGIN:
-            return f"{figures} The classes are further apart in the data than the map shows."
-        return f"{figures} The map does not overstate the separation."
+        "The accuracy on the map beside that in the data, and the classes on which they differ. Empty without labels."
+        return " ".join(self.findings)
 
     def summary(self, title: str = "Quality of the map") -> Summary:
         "The scores, what a high value of each means, and the verdict."
         table = pd.DataFrame({"score": pd.Series(dict(self)).round(3), "high when": [_MEANINGS[name] for name in self]})
-        return Summary(table, title, [self.verdict] if self.verdict else [])
+        return Summary(table, title, self.findings)
 
-# %% ../../nbs/embedding/10_quality.ipynb #d864dd3a
+# %% ../../nbs/embedding/10_quality.ipynb #8bade548
 _PAIR_BUDGET = 10**8  # All the pairs of 10,000 points
 _LEAST_SAMPLES = 2000
+
+
+def _with_rare_classes(shuffled: Ints, size: int, voters: Voters) -> Ints:
+    "The first `size` of the labelled points, and then enough of each class for its pairs to be judged."
+    labels = voters.labels[shuffled]
+    quota = max(size // max(len(voters.paired), 1) // 2, FEWEST_MEMBERS)
+    is_wanted = (pd.Series(labels).groupby(labels).cumcount().to_numpy() < quota) & np.isin(labels, voters.paired)
+    return shuffled[is_wanted | (np.arange(len(shuffled)) < size)]
 
 
 @serial_blas()
@@ -123,6 +171,7 @@ def score_map(
     data: Points,
     positions: Floats,
     labels: Ints,
+    classes: NDArray[Any],
     n_neighbors: int = 32,
     max_samples: int | None = None,
     random_state: Any = 0,
@@ -131,26 +180,29 @@ def score_map(
     "`embedding_quality` for checked input."
     rng, centre = check_random_state(random_state), np.median(positions, axis=0)
     mapped = EuclideanPoints.of(positions, centre, power_of_two(np.ptp(positions, axis=0).max(keepdims=True)))
-
-    order = rng.permutation(len(data))
+    order, voters = rng.permutation(len(data)), Voters.of(labels, rng)
     size = max_samples or max(_PAIR_BUDGET // len(data), _LEAST_SAMPLES)
-    voters = np.flatnonzero(labels != UNLABELLED)
-    ranked, guessed = order[:size], order[labels[order] != UNLABELLED][:size]
-    rows = np.union1d(ranked, guessed)
+    guessed = _with_rare_classes(order[labels[order] != UNLABELLED], size, voters)
+    guessed = guessed if len(guessed) > 1 else guessed[:0]
+    rows = np.union1d(order[:size], guessed)
+    is_guessed = np.isin(rows, guessed)
 
-    def judge(block: slice) -> Floats:
+    def judge(block: slice) -> tuple[Floats, list[Mask]]:
         in_data, on_map = data.squared_to_rest(rows[block]), mapped.squared_to_rest(rows[block])
-        own = labels[rows[block]]
-        right = [_vote(squared, labels, voters) == own for squared in (on_map, in_data)]
-        return np.column_stack([1 - _rank_costs(in_data, on_map, own, labels, n_neighbors), *right])
+        own, some = labels[rows[block]], is_guessed[block]
+        votes = [np.stack([voters(each[some], own[some]) for each in (on_map, in_data)])] if some.any() else []
+        return _rank_costs(in_data, on_map, own, labels, n_neighbors), votes
 
-    points = np.vstack(in_threads(judge, row_blocks(len(rows), len(data), size=2**16), n_jobs))
-    scores = points[np.searchsorted(rows, ranked), :4].mean(axis=0).tolist()
-    if len(voters) < 2:
-        return Quality(trustworthiness=scores[0], continuity=scores[1])
-    right = pd.DataFrame(points[np.searchsorted(rows, guessed), 4:])
-    scores += [*right.mean(), *right.groupby(labels[guessed]).mean().mean()]
-    return Quality(**dict(zip(_MEANINGS, scores, strict=True)))
+    costs, votes = zip(*in_threads(judge, row_blocks(len(rows), len(data), size=2**16), n_jobs), strict=True)
+    scores = (1 - np.vstack(costs)[np.searchsorted(rows, order[:size])].mean(axis=0)).tolist()
+    if not len(guessed):
+        return Quality(zip(_MEANINGS, scores[:2], strict=False))
+    right = np.hstack([each for block in votes for each in block])[:, np.searchsorted(rows[is_guessed], guessed)]
+    found = separation(right[0], right[1], labels[guessed], voters, classes)
+    on_map, in_data = right[:, :size, 0]
+    gains = exceeds(on_map.mean(), in_data.mean(), np.mean(on_map != in_data) / len(on_map))
+    scores += [on_map.mean(), in_data.mean(), found.classes.map_accuracy.mean(), found.classes.data_accuracy.mean()]
+    return Quality(zip(_MEANINGS, map(float, scores), strict=True), found, bool(gains))
 
 
 def embedding_quality(
@@ -172,7 +224,7 @@ def embedding_quality(
     positions : array of shape (n_points, n_components)
         The map, from any method.
     labels : array of shape (n_points,), optional
-        None or NaN where the class is unknown.
+        None or NaN where the class is unknown, or -1 as in `ClassNeRV.fit`.
     n_neighbors : int, default=32
         The size of the neighbourhoods that are compared. The accuracies always use ten.
     metric : str or callable, default="euclidean"
@@ -188,7 +240,8 @@ def embedding_quality(
     -------
     quality : Quality
         `trustworthiness` and `continuity`. With labels also `between_class_trustworthiness`,
-        `within_class_continuity`, `map_accuracy`, `data_accuracy`, their balanced forms, and a `verdict`.
+        `within_class_continuity`, `map_accuracy`, `data_accuracy`, their balanced forms, a `verdict`, and the tables
+        `classes` and `pairs`.
     """
     data = as_points(X, metric)
     positions = check_array(plain_numbers(positions, "positions"), dtype=float, input_name="positions")
@@ -202,5 +255,5 @@ def embedding_quality(
     if n_neighbors >= len(data) - 1:
         n_neighbors = max((len(data) - 1) // 2, 1)
         warnings.warn(f"n_neighbors is too large for {len(data)} points: using {n_neighbors}.", stacklevel=2)
-    codes = encode_labels(labels, len(data))[0]
-    return score_map(data, positions, codes, int(n_neighbors), max_samples, random_state, n_jobs)
+    codes, classes = encode_labels(labels, len(data))
+    return score_map(data, positions, codes, classes, int(n_neighbors), max_samples, random_state, n_jobs)

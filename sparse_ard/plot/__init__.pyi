@@ -4,6 +4,7 @@ from .dynamics import simulation as simulation
 from .maps import class_map as class_map
 from .maps import embedding as embedding
 from .paths import lasso_path as lasso_path
+from .separations import separation as separation
 from .sweeps import selection as selection
 from .terms import coefficients as coefficients
 from .terms import pruning_rounds as pruning_rounds

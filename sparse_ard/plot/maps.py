@@ -6,6 +6,7 @@
 __all__ = ['class_map', 'embedding']
 
 # %% ../../nbs/plot/20_maps.ipynb #4cc364d9
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -21,21 +22,35 @@ from ..checks import check_choice
 from ..embedding.estimator import ClassNeRV
 from ..embedding.labels import UNLABELLED, encode_labels
 from ..embedding.quality import Quality
+from .framing import class_anchors, is_outside, point_outwards, view_limits, write_names
+from .labels import short_names
 from .style import BLUE, GREY, INK, SEQUENTIAL, VERMILION, literal, look, panel
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/plot/20_maps.ipynb #aeb03eb6
 _SIZE = 6.4, 5.2
-_MOST_MARKED_POINTS, _MOST_NAMED_CLASSES = 10_000, 24
+_MOST_MARKED_POINTS = 10_000
+
+
+def _plane(positions: Floats) -> Floats:
+    "Two coordinates for each point. A map on a line is spread out at random across it, so that its points can be seen."
+    if positions.shape[1] > 1:
+        return positions[:, :2]
+    low, high = view_limits(positions)
+    return np.column_stack([positions, (high - low) / 2 * np.random.default_rng(0).random(len(positions))])
 
 
 def _scatter(ax: Axes, positions: Floats, order: Ints, **colors: Any) -> PathCollection:
-    n_points, n_components = positions.shape
-    # A map on a line is spread out at random across it, so that its points can be seen.
-    plane = positions if n_components > 1 else np.column_stack([positions, np.random.default_rng(0).random(n_points)])
-    area = float(np.clip(12_000 / n_points, 0.5, 24))
-    across, up = plane[order, :2].T
+    (n_points, n_components), plane = positions.shape, _plane(positions)[order]
+    area, drawn_before = float(np.clip(12_000 / n_points, 0.5, 24)), ax.dataLim.frozen()
+    across, up = plane.T
     dots = ax.scatter(across, up, s=area, linewidths=0, rasterized=n_points > _MOST_MARKED_POINTS, **colors)
+    low, high = view_limits(plane)
+    if (far := is_outside(plane, low, high)).any():
+        dots.update_scalarmappable()
+        point_outwards(ax, plane[far] - (low + high) / 2, np.asarray(dots.get_facecolor())[far])
+        ax.dataLim.set(drawn_before)
+        ax.update_datalim([low, high])
     ax.set_aspect("equal" if n_components > 1 else "auto", adjustable="datalim")
     ax.set(xticks=[], yticks=[], ylabel=f"first two of {n_components} axes" if n_components > 2 else "")
     ax.spines[:].set_visible(False)
@@ -44,10 +59,31 @@ def _scatter(ax: Axes, positions: Floats, order: Ints, **colors: Any) -> PathCol
 
 def _write_verdict(ax: Axes, quality: Quality) -> None:
     scores = f"Trustworthiness {quality.trustworthiness:.3f}, continuity {quality.continuity:.3f}."
-    sentences = f"{scores} {quality.verdict}".strip().replace(". ", ".\n").replace(": ", ":\n")
-    ax.set_xlabel(sentences, fontsize="small", color=VERMILION if quality.flatters else INK)
+    letters = max(int(17 * ax.bbox.width / ax.figure.dpi), 48)  # In a line of small type as wide as the axes
+    lines = [scores]
+    for finding in quality.findings:
+        clauses = [finding] if len(finding) <= letters else ":\n".join(finding.rsplit(": ", 1)).split("\n")
+        lines += [textwrap.fill(clause, letters) for clause in clauses]
+    ax.set_xlabel(literal("\n".join(lines)), fontsize="small", color=VERMILION if quality.flatters else INK)
 
 # %% ../../nbs/plot/20_maps.ipynb #f088b559
+_MOST_IN_LEGEND, _LONGEST_IN_LEGEND = 16, 20
+_MOST_ON_MAP, _LONGEST_ON_MAP = 60, 32
+
+
+def _name_classes(ax: Axes, plane: Floats, codes: Ints, classes: Any, looks: list[dict[str, Any]]) -> None:
+    if len(classes) <= _MOST_IN_LEGEND and max(len(str(name)) for name in classes) <= _LONGEST_IN_LEGEND:
+        names = [*map(literal, classes), "no label"][: len(classes) + int(UNLABELLED in codes)]
+        handles = [Line2D([], [], linestyle="", **each) for each in looks[: len(names)]]
+        place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+        ax.legend(handles, names, frameon=False, fontsize="small", handletextpad=0, **place)
+        return
+    largest = np.argsort(-np.bincount(codes[codes != UNLABELLED]), kind="stable")[:_MOST_ON_MAP]
+    anchors = class_anchors(plane, codes)[largest].clip(*view_limits(plane))
+    names = short_names(list(classes[largest]), _LONGEST_ON_MAP)
+    write_names(ax, plane, anchors, names, [looks[code]["color"] for code in largest])
+
+
 def _draw_classes(ax: Axes, positions: Floats, codes: Ints, classes: Any) -> None:
     unlabelled = {"color": GREY if len(classes) else BLUE, "marker": "o"}
     looks = [*map(look, range(len(classes))), unlabelled]  # Last, where the code -1 finds it
@@ -58,11 +94,8 @@ def _draw_classes(ax: Axes, positions: Floats, codes: Ints, classes: Any) -> Non
         markers = [MarkerStyle(each["marker"]) for each in looks]
         paths = [marker.get_path().transformed(marker.get_transform()) for marker in markers]
         dots.set_paths([paths[code] for code in codes[order]])
-    if 0 < len(classes) <= _MOST_NAMED_CLASSES:
-        names = [*map(literal, classes), "no label"][: len(classes) + int(UNLABELLED in codes)]
-        handles = [Line2D([], [], linestyle="", **each) for each in looks[: len(names)]]
-        place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + len(names) // 17}
-        ax.legend(handles, names, frameon=False, fontsize="small", handletextpad=0, **place)
+    if len(classes):
+        _name_classes(ax, _plane(positions), codes, classes, looks)
 
 
 def class_map(

@@ -9,11 +9,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import load_diabetes, load_digits, make_blobs
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sparse_ard as sa
+from sparse_ard.embedding.labels import encode_labels
 
 DIGITS, CLASSES = load_digits(return_X_y=True)
 X, y = DIGITS[:150], CLASSES[:150]
@@ -117,7 +118,7 @@ def test_labels_of_any_kind_give_the_same_map():
     names = np.array(list("jihgfedcba"))[y]
     expected = sa.ClassNeRV().fit_transform(X, y)
     mixed = [name if name < "e" else ord(name) for name in names.tolist()]
-    for labels in list(y), y[:, None], y - 1, names, pd.Categorical(names), pd.Series(names), mixed:
+    for labels in list(y), y[:, None], y - 2, names, pd.Categorical(names), pd.Series(names), mixed:
         assert_array_equal(sa.ClassNeRV().fit_transform(X, labels), expected)
 
 
@@ -126,8 +127,30 @@ def test_missing_labels_of_any_kind_give_the_same_map():
     texts = [[gap if np.isnan(label) else str(label) for label in floats] for gap in (None, np.nan, pd.NA)]
     expected = sa.ClassNeRV().fit(X, floats)
     assert (expected.class_index_ == -1).sum() == 50
-    for labels in *texts, pd.array(floats, "Int64"), pd.Series(floats, dtype="category"):
+    for labels in *texts, pd.array(floats, "Int64"), pd.Series(floats, dtype="category"), np.nan_to_num(floats, nan=-1):
         assert_array_equal(sa.ClassNeRV().fit_transform(X, labels), expected.embedding_)
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [(range(-1, 10), range(10)), ([-1, 0, 1],) * 2, ([-1, 1],) * 2, (range(-2, 3),) * 2, ([-1, 0.5, 2],) * 2],
+)
+def test_minus_one_is_unknown_only_beside_numbered_classes(values, classes):
+    labels = np.resize(values, 40)
+    for given in labels, pd.Categorical(labels, list(values)[::-1]):
+        codes, found = encode_labels(given, 40)
+        assert sorted(found) == list(classes)
+        assert_array_equal(np.append(found, -1)[codes], labels)
+
+
+def test_a_continuous_target_is_refused_and_repeated_levels_are_not():
+    rng = np.random.default_rng(0)
+    for target in rng.normal(size=150), rng.normal(size=150).round(2), load_diabetes().target[:150]:
+        with pytest.raises(ValueError, match=r"continuous.*pd\.qcut\(y, 4\)"):
+            sa.ClassNeRV().fit(X, target)
+    assert len(sa.ClassNeRV().fit(X, pd.qcut(target, 4)).quality().pairs) == 6
+    assert len(encode_labels(np.geomspace(0.1, 9, 50).repeat(3), 150)[1]) == 50
+    assert len(encode_labels(rng.zipf(1.5, 2000), 2000)[1]) > 100
 
 
 def test_no_labels_is_nerv_at_the_mean_tradeoff():
