@@ -12,16 +12,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from ..checks import check_choice, check_number
+from ..checks import check_choice, check_number, is_lazy
+from ..memory import needs_memory
 from .inputs import check_new_table, check_rows, column_names, naming_bad_values
 from .moments import Moments
-from .problem import Problem, problems_from_moments, read_moments, read_problems
-from ..runtime import Floats, Mask, Progress, progress_bar
+from .problem import Problem, problems_from_moments, read_problems, room_for_moments
+from ..runtime import Floats, Mask, Progress, in_jobs, progress_bar
 from ..summary import ShowsSummaryOnceFitted, Summary
 
 # %% ../../nbs/regression/16_base.ipynb #d9edfc31
@@ -51,42 +52,48 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
         "The fitted attributes for one target, in the user's units: at least `coef_`, `n_iter_` and `converged_`."
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, repeats: Any = None, groups: Any = None) -> Self:
         """Fit the model.
 
         Parameters
         ----------
         X : array, memory map, DataFrame, sparse matrix, or Dask array or frame, of shape (n_rows, n_features)
+            A frame's text and categorical columns become one column of zeros and ones for each level.
         y : array of shape (n_rows,) or (n_rows, n_targets)
         sample_weight : array of shape (n_rows,), optional
-            Whole numbers are counts: a row of weight 2 is that row twice. Other weights are precisions, such as
-            1/σ². To have whole numbers taken as precisions, divide them by their mean.
+            Precisions, such as 1/σ²: a row of weight 2 has half the noise variance of a row of weight 1.
+        repeats : array of shape (n_rows,), optional
+            Counts: a row with 2 repeats is that row twice.
+        groups : array of shape (n_rows,), optional
+            A label for each row. Rows with one label share an error, as the visits of one patient do.
         """
         self._check_options()
-        rows = check_rows(self, X, y, sample_weight)
+        rows = check_rows(self, X, y, sample_weight, repeats, groups)
         with naming_bad_values(self, rows):
             problems, self._moments = read_problems(rows, self.fit_intercept, self._one_solve)
         return self._store(problems)
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, repeats: Any = None) -> Self:
         "Add a block of rows, given as for `fit`. The model becomes that of all the rows seen so far."
         self._check_options()
-        first = not hasattr(self, "_moments")
-        rows = check_rows(self, X, y, sample_weight, reset=first)
-        moments = read_moments(rows, self.fit_intercept)
+        first = not hasattr(self, "coef_")
+        rows = check_rows(self, X, y, sample_weight, repeats, reset=first, strict=not first)
         if not first:
             if self._moments is None:
                 raise ValueError("fit kept no moments of so many columns. Call partial_fit for the first block too.")
-            if len(moments.mean) != len(self._moments.mean):
+            if rows.X.shape[1] + rows.Y.shape[1] != len(self._moments.mean):
                 raise ValueError(f"y has {rows.Y.shape[1]} targets, which is not as many as in the earlier blocks.")
-            moments = self._moments + moments
-        with naming_bad_values(self, rows):
-            problems = problems_from_moments(moments, rows.X.shape[1], self.fit_intercept, rows if first else None)
+        with room_for_moments(rows), naming_bad_values(self, rows):
+            moments = rows.moments(self.fit_intercept)
+            moments = moments if first or self._moments is None else self._moments + moments
+            problems = problems_from_moments(moments, rows.X.shape[1], self.fit_intercept)
         self._moments = moments
         return self._store(problems)
 
     def _store(self, problems: list[Problem]) -> Self:
-        results = list(self._map_jobs(self._solve, problems))
+        n_features = len(problems[0].moment)
+        with needs_memory(8 * n_features, f"Choosing among {n_features:,} columns", "Use fewer columns."):
+            results = list(self._map_jobs(self._solve, problems))
         for result, problem in zip(results, problems, strict=True):
             result["intercept_"] = float(problem.y_mean - problem.x_mean @ result["coef_"])
         for name, value in results[0].items():
@@ -108,7 +115,7 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
             yield work(items[0])
             return
         with progress_bar(len(items), type(self).__name__, self.progress) as bar:
-            for result in Parallel(self.n_jobs, prefer="threads", return_as="generator")(map(delayed(work), items)):
+            for result in in_jobs(work, items, self.n_jobs):
                 bar.update()
                 yield result
 
@@ -128,6 +135,17 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
     def predict(self, X: Any) -> Any:
         "The fitted values for the rows of `X`. They are lazy if `X` is a Dask collection."
         return self._fitted_values(check_new_table(self, X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        "R² of the predictions for the rows of `X`."
+        if is_lazy(X):
+            from dask import compute
+
+            # One computation, because a frame's rows may come in a different order each time.
+            rows = check_rows(self, X, y, sample_weight, reset=False)
+            predicted, y, sample_weight = compute(self.predict(rows), rows.Y, rows.weights)
+            return float(r2_score(y, predicted, sample_weight=sample_weight))
+        return super().score(X, y, sample_weight)
 
     def _fitted_values(self, X: Any) -> Any:
         return X @ self.coef_.T + self.intercept_

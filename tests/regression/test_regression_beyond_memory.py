@@ -1,6 +1,8 @@
 """Blocks, memory maps, sparse matrices and Dask give the result of the table in memory."""
 
 import os
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -46,6 +48,76 @@ def test_too_many_columns_for_moments_are_refused_before_they_are_allocated():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1e8
+
+
+def in_a_script(tmp_path, code):
+    script = tmp_path / "script.py"
+    script.write_text(f"import numpy as np, sparse_ard as sa\n{code}")
+    return subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
+def test_jobs_too_large_for_a_cap_are_told_their_size(tmp_path):
+    code = """
+import resource, dask.array as da
+resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, -1))
+wide, huge = np.ones((3, 20_000)), np.broadcast_to(np.ones(10**6), (1000, 10**6))
+for fit, X in (sa.SparseARD().partial_fit, wide), (sa.ARD().fit, da.from_array(wide)), (sa.WeightedLasso().fit, huge):
+    try:
+        fit(X, np.ones(len(X)))
+    except ValueError as error:
+        print(error)
+"""
+    streamed, lazy, wide = in_a_script(tmp_path, code).splitlines()
+    assert "20,000 columns needs about 12.8 GB" in streamed
+    assert "20,000 columns needs about 12.8 GB" in lazy
+    assert "1,000,000 columns needs about 8.0 GB" in wide
+
+
+def test_dask_without_a_cluster_stays_in_this_process(tmp_path):
+    import dask.array as da
+
+    h5py = pytest.importorskip("h5py")
+    readers = set()
+
+    def note_reader(block):
+        readers.add(os.getpid())
+        return block
+
+    with h5py.File(tmp_path / "table.h5", "w") as file:
+        lazy = da.from_array(file.create_dataset("X", data=X), (300, 8)).map_blocks(note_reader, meta=np.empty((0, 0)))
+        assert_same_fit(sa.SparseARD().fit(lazy, y), sa.SparseARD().fit(X, y))
+    assert readers == {os.getpid()}
+
+
+def test_columns_of_a_merged_frame_stay_paired():
+    import dask.dataframe as dd
+
+    rng = np.random.default_rng(0)
+    left = pd.DataFrame(
+        {"k": range(3000), "a": X[:, 0], "b": X[:, 1], "soil": rng.choice(["clay", "loam", "sand"], 3000)}
+    )
+    right = pd.DataFrame({"k": range(3000), "w": weights + 1.0, "n": weights[::-1]})
+    right["y"] = 3 * left.a + 2 * (left.soil == "loam") + 0.01 * rng.normal(size=3000) / np.sqrt(right.w)
+    right = right.sample(frac=1, random_state=0, ignore_index=True)
+    lazy, plain = (
+        dd.from_pandas(left, npartitions=5).merge(dd.from_pandas(right, npartitions=4), on="k"),
+        left.merge(right),
+    )
+    found = []
+    for frame in lazy.query("b > 1"), plain.query("b > 1"):
+        table = frame[["a", "b", "soil"]]
+        found.append(sa.ARD().fit(table, 2 * frame.y, frame.w, frame.n))
+        assert found[-1].score(table, 2 * frame.y, frame.w) > 0.999
+    assert_same_fit(*found)
+    assert found[0].noise_var_ == pytest.approx(found[1].noise_var_)
+
+
+def test_frames_that_are_divided_differently_are_paired_by_position():
+    import dask.dataframe as dd
+
+    table, target = dd.from_pandas(pd.DataFrame(X), npartitions=3), dd.from_pandas(pd.Series(y), chunksize=1100)
+    assert_same_fit(sa.ARD().fit(table, target), sa.ARD().fit(X, y))
 
 
 def test_memory_map(tmp_path):

@@ -120,10 +120,10 @@ def test_forms_of_the_same_numbers(fit):
 
 
 @pytest.mark.parametrize("shape", [(200, 50), (40, 600)])
-def test_a_weight_is_a_number_of_copies(fit, shape):
+def test_repeats_are_copies(fit, shape):
     table, target, _ = sa.datasets.gaussian(*shape, n_terms=2, noise=0.3)
     weights = np.resize([0, 2, 1, 1, 1, 1, 1, 1], len(table))
-    weighted = fit(table, target, sample_weight=weights)
+    weighted = fit(table, target, repeats=weights)
     assert_allclose(weighted.coef_, fit(table.repeat(weights, 0), target.repeat(weights)).coef_, atol=1e-5)
 
 
@@ -140,6 +140,15 @@ def test_precisions_are_not_taken_for_counts(unit):
     assert terms(model) == [0, 1, 2]
     assert model.noise_var_ == pytest.approx(unit, rel=0.2)
     assert_allclose(model.coef_std_[:3], np.sum(X[:, :3].T ** 2 / std**2, axis=1) ** -0.5, rtol=0.15)
+
+
+@pytest.mark.parametrize("weights", [np.resize([100, 4], 200), np.random.default_rng(6).integers(50, 900, 200)])
+def test_whole_weights_are_precisions_too(bayesian, weights):
+    target = signal + noise / np.sqrt(weights)
+    model = bayesian(X, target, sample_weight=weights)
+    assert model.noise_var_ == pytest.approx(1, rel=0.3)
+    for factor in 1.0001, 1e-6:
+        assert_allclose(bayesian(X, target, sample_weight=factor * weights).coef_, model.coef_, atol=1e-4)
 
 
 @pytest.mark.parametrize("solver", ["cd", "fista"])
@@ -227,7 +236,8 @@ def with_value(array, index, value):
         ((X, np.ma.masked_equal(with_value(y, 3, -999), -999)), "y contains NaN at row 3"),
         ((np.ma.masked_equal(with_value(X, (3, 2), -999), -999), y), "'x2', contains NaN at row 3"),
         ((pd.DataFrame(X).assign(day=pd.date_range("2020", periods=200)), y), "does not hold numbers, 'day'"),
-        ((pd.DataFrame(X).assign(soil="sand"), y), "does not hold numbers, 'soil'"),
+        ((pd.DataFrame(X).assign(name=[f"no. {i}" for i in range(200)]), y), "seldom repeats, 'name'"),
+        ((pd.DataFrame(X).assign(mass=[*map(str, y[1:]), "n/a"]), y), "numbers of 'mass', such as 'n/a'"),
         ((pd.DataFrame(X[:, :2], columns=["a", "a"]), y), "two columns named 'a'"),
         ((X * 1e200, y), "Change its units"),
         ((X, y * 1e-200), "Change its units"),
@@ -236,6 +246,9 @@ def with_value(array, index, value):
         ((X, y, np.ones(3)), "sample_weight has shape"),
         ((X, y, -np.ones(200)), "sample_weight holds a negative"),
         ((X, y, np.zeros(200)), "sample_weight is zero for every row"),
+        ((X, y, None, np.full(200, 0.5)), "repeats must be whole"),
+        ((X, y, None, None, ["a", "b"]), "groups has shape"),
+        ((X, y, None, None, ["a", None] * 100), "groups has no label at row 1"),
     ],
 )
 def test_bad_data_are_named(data, message):

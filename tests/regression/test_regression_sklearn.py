@@ -21,7 +21,13 @@ MODELS = [sa.SparseARD(), sa.ARD(), sa.STSBL(), sa.WeightedLasso()]
 X, y, coef = sa.datasets.gaussian(120, 30)
 
 
-@parametrize_with_checks(MODELS)
+def declared_exceptions(estimator):
+    reason = "sample_weight is a precision, and repeats counts rows"
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return {} if isinstance(estimator, sa.WeightedLasso) else dict.fromkeys(checks, reason)
+
+
+@parametrize_with_checks(MODELS, expected_failed_checks=declared_exceptions)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
