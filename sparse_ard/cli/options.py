@@ -29,7 +29,7 @@ _EXAMPLES = {
         "pendulum.mat --time Time_id --columns 'theta=Y_id[0]' --order 2 --functions sin cos",
     ],
     "embed": ["cells.parquet --label type -o map.png", "wines.csv --label grape --standardize -o map.csv"],
-    "explore": ["--port 8900 --no-browser"],
+    "explore": ["cells.csv --label type", "crops.csv --target yield", "--port 8900 --no-browser"],
 }
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
 _VALUES: dict[str, Any] = _NAMES | {"metavar": "VALUE"}
@@ -69,49 +69,50 @@ def port(text: str) -> int:
     return number
 
 # %% ../../nbs/cli/13_options.ipynb #555cf86a
-def _add_files(parser: ArgumentParser, kinds: str) -> None:
+_TABLES = "a CSV, TSV, xlsx, Parquet or .npy table"
+_TABLES_OR_ARRAYS = f"{_TABLES}, or arrays in .npz, .mat, .nc or .h5"
+
+
+def _add_input(parser: ArgumentParser, kinds: str, columns: str, can_skip: bool = True) -> None:
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=f"{kinds} (default: a built-in example)")
     parser.set_defaults(kinds=kinds)
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print the result as JSON")
-    saved = "save a table (.csv .tsv .xlsx .parquet), a figure (.png .svg .pdf) or .json; may be repeated"
-    add("-o", "--output", action="append", default=[], type=Path, metavar="FILE", help=saved)
-    add = parser.add_argument_group("reading the file", "Needed only when a message asks for one.").add_argument
-    add("--sheet", metavar="NAME", help="of a workbook")
-    add("--header", type=int, metavar="ROW", help="the row that has the names, or 0 for none")
-    add("--separator", type=_mark, metavar="MARK", help="comma, semicolon, tab, space, or any one character")
-    add("--decimal", type=_mark, choices=[".", ","], metavar="MARK", help="point or comma")
-    add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
-    add("--missing", **_VALUES, help="these stand for a gap, such as -999; fit and embed skip their rows")
-    add("--not-missing", **_VALUES, help="these only look like gaps, such as NA or 999")
-
-
-def _add_columns(parser: ArgumentParser, meaning: str, can_skip: bool = True) -> None:
-    parser.add_argument("--columns", **_NAMES, help=f"{meaning} (default: all the others)")
+    parser.add_argument("--columns", **_NAMES, help=f"{columns} (default: all the others)")
     parser.add_argument("--drop", **_NAMES, help="leave these out")
     if can_skip:
         parser.add_argument("--skip-incomplete", action="store_true", help="leave out rows with an empty cell")
 
 
-def _add_fit(parser: ArgumentParser) -> None:
-    _add_files(parser, "a CSV, TSV, xlsx, Parquet or .npy table")
-    add = parser.add_argument
+def _add_reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the file", "Needed only when a message asks for one.").add_argument
+    add("--sheet", metavar="NAME", help="of a workbook")
+    add("--header", type=int, metavar="ROW", help="the row that has the names, or 0 for none")
+    add("--separator", type=_mark, metavar="MARK", help="comma, semicolon, tab, space, or any one character")
+    add("--decimal", type=_mark, choices=[".", ","], metavar="MARK", help="point or comma")
+    add("--encoding", metavar="NAME", help="such as cp1250 or mac_roman")
+    add("--missing", **_VALUES, help="these stand for a gap, such as -999; fit and embed skip their rows")
+    add("--not-missing", **_VALUES, help="these only look like gaps, such as NA or 999")
+
+
+def _add_output(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the result as JSON")
+    saved = "save a table (.csv .tsv .xlsx .parquet), a figure (.png .svg .pdf) or .json; may be repeated"
+    add("-o", "--output", action="append", default=[], type=Path, metavar="FILE", help=saved)
+
+# %% ../../nbs/cli/13_options.ipynb #bfabc4bc
+def _add_regression(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("regression").add_argument
     add("--target", metavar="COLUMN", help="the column to explain")
-    _add_columns(parser, "the candidate terms")
-    add("--model", choices=["SparseARD", "ARD", "STSBL"], default="SparseARD", help="(default: SparseARD)")
     add("--no-intercept", dest="fit_intercept", action="store_false", help="fit no constant term")
 
 
-def _add_discover(parser: ArgumentParser) -> None:
-    _add_files(parser, "a CSV, TSV, xlsx, Parquet or .npy table, or arrays in .npz, .mat, .nc or .h5")
-    add, clock = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+def _add_dynamics(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("equations")
+    add, clock = group.add_argument, group.add_mutually_exclusive_group().add_argument
     clock("--time", metavar="COLUMN", help="the times or dates (default: the one named t, time, date or year)")
     clock("--step", type=positive, metavar="DT", help="the time between samples, if the file has no times")
-    _add_columns(parser, "the states or fields; 'angle=Y[0]' renames part of an array", can_skip=False)
     add("--degree", type=int, metavar="N", help="the highest power in a term (default: 3)")
     add("--order", type=int, metavar="N", help="of the time derivative: 2 for swings and waves (default: 1)")
-    add("--method", choices=["weak", "pointwise"], help="(default: weak)")
-    add("--save", type=Path, metavar="FILE.json", help="keep the equations, for sparse_ard.load_equations")
     add("--date-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y', or 'number', where dates are ambiguous")
     add("--timezone", metavar="ZONE", help="such as Europe/Paris, where local times cross daylight saving")
     units = ["seconds", "minutes", "hours", "days", "years"]
@@ -127,24 +128,49 @@ def _add_discover(parser: ArgumentParser) -> None:
     add("--max-derivative", type=int, metavar="N", help="the highest derivative in space (default: 4)")
 
 
-def _add_embed(parser: ArgumentParser) -> None:
-    _add_files(parser, "a CSV, TSV, xlsx, Parquet or .npy table")
-    add = parser.add_argument
+def _add_map(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("map").add_argument
     add("--label", metavar="COLUMN", help="the classes, empty where unknown (default: none)")
-    _add_columns(parser, "the measurements")
     add("--standardize", action="store_true", help="scale every column to unit variance, if their units differ")
+    add("--metric", metavar="NAME", help="any of scikit-learn's (default: euclidean)")
+
+# %% ../../nbs/cli/13_options.ipynb #72a75ec1
+def _add_fit(parser: ArgumentParser) -> None:
+    _add_input(parser, _TABLES, "the candidate terms")
+    _add_regression(parser)
+    add = parser.add_argument_group("model").add_argument
+    add("--model", choices=["SparseARD", "ARD", "STSBL"], default="SparseARD", help="(default: SparseARD)")
+    _add_output(parser)
+
+
+def _add_discover(parser: ArgumentParser) -> None:
+    _add_input(parser, _TABLES_OR_ARRAYS, "the states or fields; 'angle=Y[0]' renames part of an array", can_skip=False)
+    parser.add_argument("--method", choices=["weak", "pointwise"], help="(default: weak)")
+    parser.add_argument("--save", type=Path, metavar="FILE.json", help="keep the equations, for sa.load_equations")
+    _add_dynamics(parser)
+    _add_output(parser)
+
+
+def _add_embed(parser: ArgumentParser) -> None:
+    _add_input(parser, _TABLES, "the measurements")
+    _add_map(parser)
+    add = parser.add_argument_group("model").add_argument
     add("--perplexity", type=positive, metavar="N", help="how many neighbours count (default: 32)")
     add("--dimensions", dest="n_components", type=int, metavar="N", help="of the map (default: 2)")
     add("--tradeoff-intra", type=float, metavar="X", help="0 to 1: how hard to keep classes whole (default: 1)")
     add("--tradeoff-inter", type=float, metavar="X", help="0 to 1: the same across classes (default: 0)")
-    add("--metric", metavar="NAME", help="any of scikit-learn's (default: euclidean)")
     add("--method", choices=["auto", "exact", "neighbors"], help="(default: auto)")
     add("--seed", dest="random_state", type=int, metavar="N", help="(default: 0)")
+    _add_output(parser)
 
 
 def _add_explore(parser: ArgumentParser) -> None:
+    _add_input(parser, _TABLES_OR_ARRAYS, "the terms, measurements or states")
     parser.add_argument("--port", type=port, default=8866, help="on 127.0.0.1 (default: 8866, or the next free one)")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    parser.set_defaults(method=None)
+    for add_options in (_add_regression, _add_map, _add_dynamics):
+        add_options(parser)
 
 # %% ../../nbs/cli/13_options.ipynb #61c9b559
 _NEED_A_FILE = ["target", "label", "time", "step", "columns", "drop", "controls", "run", "space", "axes", "sheet"]
@@ -164,10 +190,12 @@ def parse(arguments: Sequence[str] | None = None) -> Namespace:
     parser.set_defaults(save=None)
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
     for name, add_options in zip(_ABOUT, [_add_fit, _add_discover, _add_embed, _add_explore], strict=True):
-        usage = "%(prog)s [options]" if name == "explore" else "%(prog)s [FILE] [options]"
         about = f"{_ABOUT[name].capitalize()}.\n\n{_examples([name])}"
-        command = commands.add_parser(name, help=_ABOUT[name], description=about, usage=usage, **style)
+        command = commands.add_parser(
+            name, help=_ABOUT[name], description=about, usage="%(prog)s [FILE] [options]", **style
+        )
         add_options(command)
+        _add_reading(command)
     options = parser.parse_args(arguments)
     if options.command is None:
         parser.error(f"choose a command: {', '.join(_ABOUT)}")

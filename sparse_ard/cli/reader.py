@@ -143,11 +143,13 @@ _ROW_NAMES = r"|#|Unnamed: 0(\.\d+)*|__index_level_\d+__"
 def _body(source: Text | Sheet, layout: Layout, as_typed: Sequence[str], decimal: str | None) -> Table:
     marks = {decimal} if decimal else set()
     if isinstance(source, Text) and not decimal:
-        marks = proved_marks(as_text(layout.top[layout.start :].ravel()))
+        marks = proved_marks(pd.Series(layout.top[layout.start :].ravel()[:400], dtype=object))
     places = [place for place, name in enumerate(layout.names) if loosely(name) in map(loosely, as_typed)]
     places += [place + 1 for place in places if layout.used.sum() > np.count_nonzero(layout.names)]  # If R wrote it
-    frame = source.body(layout.start, places, min(marks) if len(marks) == 1 else None)
+    known = marks or ({"."} if source.separator == "," else set())
+    frame = source.body(layout.start, places, min(known) if len(known) == 1 else None)
     table = _table_of(frame, layout.start + 1, decimal, marks, source.separator)
+    del frame  # As large as the table
     has_cells = np.asarray(_filled(table).any(axis=1))
     table = _without_foot(table if has_cells.all() else table.take(has_cells), layout)
     if source.separator == " ":

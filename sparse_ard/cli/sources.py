@@ -60,12 +60,24 @@ def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
 _TOP_BYTES = 64_000
 
 
-def _separator(lines: Sequence[str]) -> str:
-    import clevercsv  # Slow to import, and other kinds of file do without it
+_is_number = re.compile(r"[-+−]?[.,]?\d([-+\d.,eE]|\s\d{3})*(?<!,)").fullmatch
 
-    sample = [re.sub(" +", " ", line.strip(" \n"))[:1000] for line in lines if re.match(r"(?![#%] ).*\S", line)]
-    dialect = clevercsv.Detector().detect("\n".join(sample[-20:]), delimiters=list(",;\t| "))
-    return (dialect and dialect.delimiter) or ","
+
+def _separator(lines: Sequence[str]) -> str:
+    sample = [line.strip(" \n")[:300] for line in lines[-25:] if re.match(r"(?![#%] ).*?\d", line)]
+
+    def n_numbers(separator: str) -> int:
+        spaced = [line.expandtabs() for line in sample] if separator == " " else sample
+        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in spaced]
+        counts = [(sum(bool(_is_number(cell.strip())) for cell in row), len(row)) for row in rows if len(row) > 1]
+        return sum(count for count, width in counts if separator != " " or count == width)
+
+    best = max(";\t| ,", key=n_numbers)
+    return (
+        best
+        if n_numbers(best) > len(sample) / 2
+        else max(";\t|, ", key=lambda mark: sum(mark in line for line in sample))
+    )
 
 
 class Text:
@@ -81,7 +93,7 @@ class Text:
             self.separator = separator or _separator(lines)
             lines = [line.expandtabs().strip() for line in lines] if self.separator == " " else lines
             rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-            found = [([cell.strip() for cell in row], lines[rows.line_num - 1].strip(" \n")) for row in rows]
+            found = [([*map(str.strip, row)], lines[rows.line_num - 1].strip(" \n")) for row in rows]
         self.top, self.lines = [row for row, _ in found], [line for _, line in found]
 
     def _reading(self) -> Any:

@@ -144,7 +144,8 @@ class Table:
         "Columns of finite numbers, indexed by row number."
         if not columns:
             raise ValueError(f"No column of numbers is left to work on. The columns are {listed(self.names)}.")
-        values = self.values.T[columns]
+        is_block = [*columns] == [*range(columns[0], columns[-1] + 1)] and not self.missing  # Then it needs no copy
+        values = self.values.T[columns[0] : columns[-1] + 1] if is_block else self.values.T[columns]
         ends = np.column_stack([values.min(axis=1), values.max(axis=1)]).tolist()
         for column, numbers, (low, high) in zip(columns, values, ends, strict=True):
             if self.missing or not abs(high - low) < np.inf or _is_code(spelled(low)) or _is_code(spelled(high)):

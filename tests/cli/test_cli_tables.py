@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sparse_ard.cli.inputs import map_input, regression_input
 from sparse_ard.cli.series import Calendar, dynamics_input, read_times
+from sparse_ard.cli.sources import Text
 from sparse_ard.cli.reader import read_table
 
 VALUES = {"Durée": [0.5, 1.5, 2.5, 4.0], "dose": [1200.25, 980.0, 1500.5, 12000.0], "yield": [3.25, -4.5, 0.001, 7.0]}
@@ -524,3 +525,24 @@ def test_a_step_keeps_the_order_of_the_dates(read, form, options):
 def test_with_a_step_a_temperature_is_a_state_and_a_clock_is_not(read):
     table = read("Zeit,T,time (ms)\n" + "".join(f"{at / 4},{50 * 0.9**at},{at % 3 + 0.5}\n" for at in range(12)))
     assert list(dynamics_input(table, step=0.25).values[0]) == ["T", "time (ms)"]
+
+
+@pytest.mark.parametrize(
+    ("row", "separator"),
+    [
+        ("0,5 1,5", " "),
+        ("2024-01-31 10:00 1.5", " "),
+        ("1 2\t3", " "),
+        ("31 Jan 2024 10:00,1.5", ","),
+        ("Bacteria;Bacilli;sp. 2,0.5,7", ","),
+        ("gi|1234|ref,0.5,7", ","),
+        ("plot 12 b,5", ","),
+        ('"Smith; 2",0.5', ","),
+        ("oak;ash;1,5", ";"),
+        ("1 200,5;3 400,5", ";"),
+        ("Paris, 1, 2\t1,5\t3", "\t"),
+        ("1,5\t2,5", "\t"),
+    ],
+)
+def test_the_separator_is_the_mark_between_the_numbers(row, separator):
+    assert Text(f"{row}\n".encode() * 9).separator == separator
