@@ -9,6 +9,7 @@ __all__ = ['Equations', 'Alternatives', 'load_equations']
 import math
 import os
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -33,7 +34,10 @@ class Equations(Record):
 
     @classmethod
     def of(cls, record: Record) -> "Equations":
-        return cls(**{each.name: getattr(record, each.name) for each in fields(record)})
+        options = {
+            key: copy(value) if isinstance(value, list | dict) else value for key, value in record.options.items()
+        }
+        return replace(cls(**{each.name: getattr(record, each.name) for each in fields(record)}), options=options)
 
     @property
     def terms(self) -> dict[str, dict[str, float]]:

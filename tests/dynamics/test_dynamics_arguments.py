@@ -1,5 +1,6 @@
 """The shapes in which discovery takes its data, its refusals, and its work in blocks, threads and processes."""
 
+import io
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sparse_ard as sa
+from sparse_ard.dynamics.data.trajectories import ode_samples
 from sparse_ard.dynamics.forms import weak
 
 T = np.arange(300) * 0.03
@@ -61,14 +63,17 @@ def test_names():
         ({"x": X.T}, "axes are swapped"),
         ({"x": X[:5], "t": 1}, "at least 6"),
         ({"x": X + np.inf}, "infinity"),
-        ({"x": X * [1, np.nan]}, "Every row"),
+        ({"x": X * [1, np.nan]}, "'x1' has no values"),
         ({"x": X * 1j}, "complex"),
         ({"x": X * 1e60}, "Change its units"),
-        ({"x": FRAME.assign(b="text")}, "x must be an array of real numbers"),
+        ({"x": FRAME.assign(b="text")}, "its column 'b' holds 'text'"),
         ({"x": []}, "x must be"),
         ({"x": [X, X[:, :1]]}, "same number of columns"),
         ({"x": [FRAME, FRAME.rename(columns={"b": "c"})]}, "same columns"),
         ({"x": [X, X], "t": [T]}, "t must have an item for each"),
+        ({"x": FRAME, "t": "time"}, r"names no column of x: its columns are \['a', 'b'\]"),
+        ({"x": X[:9], "t": [f"01/0{month}/2020" for month in range(1, 10)]}, "day or the month first"),
+        ({"t": ["soon"] * 300}, "cannot all be read as dates"),
         ({"names": ["a"]}, "names must name each"),
         ({"controls": T[:5]}, "controls must have a row"),
         ({"order": 3}, "order"),
@@ -177,6 +182,52 @@ def test_dates_are_counted_in_seconds(t):
     assert "per second" in str(found)
     assert "per second" in str(found.refit(degree=1))
     assert_allclose(found.simulate(X[0], t if np.ndim(t) else DAYS), X, atol=1e-6)
+
+
+HOURS = pd.date_range("2021-03-20", periods=len(X), freq="h", tz="Europe/Paris")  # Summer time starts among them
+
+
+@pytest.mark.parametrize("form", [None, "%d/%m/%Y %H:%M %z", "%m/%d/%Y %H:%M%z", "%d %b %Y %H:%M:%S %z"])
+def test_a_frame_as_read_csv_gives_it(form):
+    text = FRAME.assign(when=HOURS, heat=np.sqrt(T)).to_csv(date_format=form)
+    table = pd.read_csv(io.StringIO(text))
+    for samples in [
+        ode_samples(table, "when", controls="heat"),
+        ode_samples(table, table["when"], controls=table["heat"]),
+        ode_samples([table.set_index("when")], "when", controls=["heat"]),
+        ode_samples(pd.read_csv(io.StringIO(text + ",,,,\n")).iloc[:, 1:], "when", controls="heat"),
+    ]:
+        assert (samples.variables.names, samples.variables.controls) == (("a", "b"), ("heat",))
+        assert_allclose(samples.given.values[0], np.c_[X, np.sqrt(T)])
+        assert_allclose(samples.given.times[0], 3600 * np.arange(len(X)))
+        assert (samples.given.origins, samples.given.time_name) == ((HOURS[0],), "when")
+
+
+def test_polars_and_xarray():
+    polars, xarray = pytest.importorskip("polars"), pytest.importorskip("xarray")
+    table = polars.DataFrame({"a": X[:, 0], "b": X[:, 1], "day": list(DAYS.date)})
+    cube = xarray.DataArray(X, {"day": DAYS, "state": ["a", "b"]}, dims=["day", "state"])
+    pairs = [(table, "day"), (table.lazy(), "day"), (table, table["day"]), (cube, cube.day), (cube.T, "day")]
+    for x, t in [*pairs, (cube.to_dataset("state"), "day"), ([table], [table["day"]])]:
+        samples = ode_samples(x, t)
+        assert samples.variables.names == ("a", "b")
+        assert_allclose(np.c_[samples.given.values[0], samples.given.times[0]], np.c_[X, 86_400 * np.arange(len(X))])
+    assert ode_samples(table["a"], 1).variables.names == ("a",)
+    assert ode_samples(cube.to_dataset("state")["b"], "day").variables.names == ("b",)
+
+
+def test_the_callers_arrays_are_not_kept():
+    x, t, functions = X.copy(), T.copy(), ["sin"]
+    found = sa.discover_ode(x, t, degree=1, functions=functions)
+    x[:, 0], t[:], functions[0] = -x[:, 0], 2 * t, "not a function"
+    assert_allclose(coefficients(found.refit(degree=1)), coefficients(found), rtol=1e-6)
+
+
+def test_states_measured_at_different_times_are_all_kept():
+    staggered = np.where(np.arange(len(X))[:, None] % 2 == [0, 1], X, np.nan)
+    samples = ode_samples(staggered, T)
+    assert_allclose(samples.given.values[0], staggered)
+    assert_allclose(np.column_stack(samples.values), X[1:-1], atol=1e-3)
 
 
 def test_a_square_field_that_fits_badly_asks_about_its_axes():
