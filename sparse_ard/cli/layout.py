@@ -23,7 +23,7 @@ is_comment = re.compile("[#%]+( .*)?").fullmatch
 
 def loosely(name: str) -> str:
     "A name without its case, accents, spaces and underscores."
-    return re.sub("[\\s_\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
+    return re.sub("^#(?=.)|[\\s_\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
 def names_time(name: str) -> bool:
@@ -75,7 +75,7 @@ class Layout:
             line = self.source.lines[row].lstrip("#% ")
             splits = [re.split(gap, line) for gap in (" +", "  +", r" +(?![(\[ ])")]
             names = next(([name.strip('"') for name in split] for split in splits if len(split) == count), names)
-        elif row and self.top[row - 1, 0].startswith("%") or re.match(r"# (?!of\b)", names[0]):
+        elif row and self.top[row - 1, 0].startswith("%") or re.match(r"#+ ?(?!of\b)[^#\s]", names[0]):
             names[0] = names[0].lstrip("#%")
         names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
         return names + [""] * (len(self.used) - len(names))

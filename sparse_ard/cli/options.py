@@ -103,7 +103,6 @@ def _add_output(parser: ArgumentParser) -> None:
 def _add_regression(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("regression").add_argument
     add("--target", metavar="COLUMN", help="the column to explain")
-    add("--no-intercept", dest="fit_intercept", action="store_false", help="fit no constant term")
 
 
 def _add_dynamics(parser: ArgumentParser) -> None:
@@ -140,6 +139,7 @@ def _add_fit(parser: ArgumentParser) -> None:
     _add_regression(parser)
     add = parser.add_argument_group("model").add_argument
     add("--model", choices=["SparseARD", "ARD", "STSBL"], default="SparseARD", help="(default: SparseARD)")
+    add("--no-intercept", dest="fit_intercept", action="store_false", help="fit no constant term")
     _add_output(parser)
 
 

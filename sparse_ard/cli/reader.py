@@ -148,6 +148,8 @@ def _body(source: Text | Sheet, layout: Layout, as_typed: Sequence[str], decimal
     places += [place + 1 for place in places if layout.used.sum() > np.count_nonzero(layout.names)]  # If R wrote it
     known = marks or ({"."} if source.separator == "," else set())
     frame = source.body(layout.start, places, min(known) if len(known) == 1 else None)
+    n_named = max((place + 1 for place, name in enumerate(layout.names) if name), default=0)
+    frame = frame if n_named <= frame.shape[1] else frame.reindex(columns=range(n_named))
     table = _table_of(frame, layout.start + 1, decimal, marks, source.separator)
     del frame  # As large as the table
     has_cells = np.asarray(_filled(table).any(axis=1))

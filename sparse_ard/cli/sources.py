@@ -58,6 +58,7 @@ def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
 
 # %% ../../nbs/cli/01_sources.ipynb #6bcd0e42
 _TOP_BYTES = 64_000
+_NO_TABLE = "The file cannot be read as a table (name what is between its cells with --separator)"
 
 
 _is_number = re.compile(r"[-+−]?[.,]?\d([-+\d.,eE]|\s\d{3})*(?<!,)").fullmatch
@@ -84,26 +85,32 @@ class Text:
     "Delimited text. The separator ' ' stands for any run of spaces and tabs."
 
     def __init__(self, data: bytes, separator: str | None = None, path: Path | None = None):
-        self.source = path or io.BytesIO(data)  # pandas reads a path on several cores
-        stream = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")
-        lines = stream.readlines(_TOP_BYTES) + list(islice(stream, 5))
+        self._source = path or data
+        stream = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+        self._typed = stream.readlines(_TOP_BYTES) + list(islice(stream, 5))
+        lines = [line.lstrip("\ufeff").rstrip("\r\n") + "\n" for line in self._typed]
         if re.search("[\x01-\x08]", "".join(lines)):
             raise WrongKindError("The file is not text, and its extension does not name a format that is read.")
-        with self._reading():
+        with failing_as(_NO_TABLE):
             self.separator = separator or _separator(lines)
             lines = [line.expandtabs().strip() for line in lines] if self.separator == " " else lines
             rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-            found = [([*map(str.strip, row)], lines[rows.line_num - 1].strip(" \n")) for row in rows]
-        self.top, self.lines = [row for row, _ in found], [line for _, line in found]
+            self.top, self._ends = zip(*(([*map(str.strip, row)], rows.line_num) for row in rows), strict=True)
+        self.lines = [lines[end - 1].strip(" \n") for end in self._ends]
 
-    def _reading(self) -> Any:
-        return failing_as("The file cannot be read as a table (name what is between its cells with --separator)")
+    def _from(self, start: int) -> Path | io.BytesIO:
+        "The text with the rows above `start` blanked, since pandas may count those otherwise than `csv` did."
+        above = self._typed[: self._ends[start - 1] if start else 0]
+        if isinstance(self._source, Path) and len(above) <= 1:
+            return self._source  # Which pandas reads on several cores
+        data = self._source.read_bytes() if isinstance(self._source, Path) else self._source
+        return io.BytesIO(b"\n" * start + memoryview(data)[len("".join(above).encode()) :])
 
     def body(self, start: int, as_typed: Sequence[int], decimal: str | None) -> pd.DataFrame:
         "The rows from `start` on. With no decimal mark known, only whole numbers are converted."
-        with self._reading(), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with failing_as(_NO_TABLE), warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
-                self.source,
+                self._from(start),
                 sep=r"\s+" if self.separator == " " else self.separator,
                 decimal=decimal or "\x01",
                 skiprows=start,
@@ -199,7 +206,7 @@ def open_source(
     if (suffix := path.suffix.lower()) in _UNPACK:
         with failing_as("The file cannot be unpacked"):
             data, suffix = _UNPACK[suffix](data), path.with_suffix("").suffix.lower()
-    if not data or data.isspace():
+    if not re.search(rb"[^\s\0\xef\xbb\xbf\xfe\xff]", data):  # Nothing, or only a byte-order mark
         raise ValueError("The file is empty.")
     for suffixes, advice in _OTHER_KINDS.items():
         if suffix in suffixes:

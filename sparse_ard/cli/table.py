@@ -135,6 +135,9 @@ class Table:
     def numeric(self, columns: Sequence[int]) -> list[int]:
         "Those of the columns that hold numbers."
         kinds = {column: self.kind(column) for column in columns}
+        for column in columns:  # Dates as a spreadsheet, Unix or a logger numbers them
+            if re.match(r"(date|datetime|timestamp)\b", loosely(self.names[column])) and self.values[0, column] > 2e4:
+                kinds[column] = "dates"
         for kind in ("text", "dates", "nothing"):
             if names := [self.names[column] for column in columns if kinds[column] == kind]:
                 self.notes.append(f"Left out the columns that hold {kind}: {listed(names)}.")

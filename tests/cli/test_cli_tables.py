@@ -63,6 +63,9 @@ SAME = {
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "Windows line ends": CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "old Mac line ends and a title": ("Trial\n\n" + CLEAN).replace("\n", "\r"),
+    "a name on two lines": CLEAN.replace("dose", '"dose\n"'),
+    "comment mark on the first name": "#" + CLEAN.replace(",", " "),
     "no last line end": CLEAN.strip(),
     "decimal commas": GERMAN,
     "decimal commas and tabs": GERMAN.replace(";", "\t"),
@@ -394,6 +397,11 @@ def test_categories_become_indicators_and_names_are_left_out(read):
     assert X.to_dict("list") == {"water": [1, 2, 3], "soil=sand": [0, 1, 0]}
     assert y.tolist() == [3, 5, 6]
     assert all(words in " ".join(table.notes) for words in ("'plot'", "rows 5", "'clay'"))
+
+
+@pytest.mark.parametrize("first", [45296, 20240301, 1709251200])
+def test_numbered_dates_are_no_measurement(read, first):
+    assert list(map_input(read(f"Date,x\n{first},1.5\n{first + 7},2.5\n"))[0]) == ["x"]
 
 
 def test_a_row_counter_is_no_measurement(read):
