@@ -35,7 +35,7 @@ def options(request, tmp_path):
         if request.param == "xlsx":
             source, path = open_source(path, None, None, None, []), tmp_path / "saved.xlsx"
             if source.separator == " ":
-                source.top[4] = ["% Time (s)", "u (m)", "v (m/s)"]
+                source.top[4][:] = ["% Time (s)", "u (m)", "v (m/s)"]
             with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
                 sheet = book.add_worksheet()
                 for place, row in enumerate(source.top):
