@@ -97,9 +97,10 @@ FORMS = {
 GROWTH = """
 import psutil
 from pathlib import Path
+from sparse_ard.cli.inputs import regression_input
 from sparse_ard.cli.reader import read_table
 print(psutil.Process().memory_info().rss)
-read_table(Path({path!r}))
+regression_input(read_table(Path({path!r}), ["y"]), "y")
 """
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 import sparse_ard as sa
 from .arrays import Measured, read_arrays
-from .inputs import map_input, regression_input
+from .inputs import Regression, map_input, regression_input
 from .reader import read_table
 from .report import Report
 from .series import Calendar, dynamics_input
@@ -23,7 +23,7 @@ from .table import Table
 
 # %% ../../nbs/cli/12_commands.ipynb #36eb370e
 def _given(options: Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(options, name)) is not None}
+    return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
 
 def _table(options: Namespace, notes: list[str], *named: str | None, as_typed: Sequence[str | None] = ()) -> Table:
@@ -35,27 +35,37 @@ def _table(options: Namespace, notes: list[str], *named: str | None, as_typed: S
         raise ValueError(f"{error} `{options.command}` reads {options.kinds}.") from None
 
 # %% ../../nbs/cli/12_commands.ipynb #cdd6c2c9
-def regression_data(options: Namespace, notes: list[str]) -> tuple[pd.DataFrame, pd.Series]:
-    "The candidate terms and the target."
+def _regression(options: Namespace, notes: list[str]) -> Regression:
     if options.file is None:
         from sklearn.datasets import load_diabetes
 
         notes.append("Example: a year's progression of diabetes in 442 patients (Efron et al., from scikit-learn).")
-        return load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    table = _table(options, notes, options.target)
+        data = load_diabetes(as_frame=True, scaled=False)
+        return Regression(data.data, data.target, {})
+    per_row = _given(options, "sample_weight", "repeats", "groups")
+    labelled = [per_row.get("groups"), *(options.categories or ())]
+    table = _table(options, notes, options.target, *per_row.values(), as_typed=labelled)
     if options.target is None:
         raise ValueError(f"Name the column to explain with --target. The columns are {listed(table.names)}.")
-    return regression_input(table, options.target, **_given(options, "columns", "drop", "skip_incomplete"))
+    choices = _given(options, "columns", "drop", "skip_incomplete", "categories")
+    return regression_input(table, options.target, **choices, **per_row)
+
+
+def regression_data(options: Namespace, notes: list[str]) -> tuple[pd.DataFrame, pd.Series]:
+    "The candidate terms and the target."
+    return _regression(options, notes)[:2]
 
 
 def fit(options: Namespace, notes: list[str]) -> Report:
     "The terms that explain the target, with their intervals."
-    X, y = regression_data(options, notes)
-    model = getattr(sa, options.model)(**_given(options, "fit_intercept")).fit(X, y)
+    from sparse_ard.regression.inputs import column_names  # Brings scikit-learn, which `discover` does without
+
+    X, y, per_row = _regression(options, notes)
+    model = getattr(sa, options.model)(**_given(options, "fit_intercept")).fit(X, y, **per_row)
     summary = model.summary()
     table = pd.DataFrame(summary).rename_axis("term").reset_index()
     data = {
-        "coef": dict(zip(X.columns, model.coef_, strict=True)),
+        "coef": dict(zip(column_names(model), model.coef_, strict=True)),
         "intercept": model.intercept_,
         "noise_var": model.noise_var_,
         "summary": table.to_dict("records"),

@@ -103,6 +103,7 @@ def _add_output(parser: ArgumentParser) -> None:
 def _add_regression(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("regression").add_argument
     add("--target", metavar="COLUMN", help="the column to explain")
+    add("--categories", **_NAMES, help="columns of numbers or codes that stand for classes")
 
 
 def _add_dynamics(parser: ArgumentParser) -> None:
@@ -140,6 +141,8 @@ def _add_fit(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--model", choices=["SparseARD", "ARD", "STSBL"], default="SparseARD", help="(default: SparseARD)")
     add("--no-intercept", dest="fit_intercept", action="store_false", help="fit no constant term")
+    add("--weights", dest="sample_weight", metavar="COLUMN", help="each row's precision, such as 1/sigma^2")
+    add("--repeats", metavar="COLUMN", help="how many times each row was seen")
     _add_output(parser)
 
 
@@ -174,6 +177,7 @@ def _add_explore(parser: ArgumentParser) -> None:
 
 # %% ../../nbs/cli/13_options.ipynb #61c9b559
 _NEED_A_FILE = ["target", "label", "time", "step", "columns", "drop", "controls", "run", "space", "axes", "sheet"]
+_NEED_A_FILE += ["categories", "sample_weight", "repeats", "groups", "spacing", "missing"]
 
 
 def parse(arguments: Sequence[str] | None = None) -> Namespace:
@@ -201,5 +205,7 @@ def parse(arguments: Sequence[str] | None = None) -> Namespace:
         parser.error(f"choose a command: {', '.join(_ABOUT)}")
     for name in _NEED_A_FILE:
         if getattr(options, name, None) and options.file is None:
-            parser.error(f"--{name} needs a file, given straight after {options.command!r}")
+            parser.error(
+                f"--{name.replace('sample_weight', 'weights')} needs a file, given straight after {options.command!r}"
+            )
     return options

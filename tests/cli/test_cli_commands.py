@@ -99,6 +99,17 @@ def test_other_models(run, crops, model):
     assert_allclose(list(result["coef"].values()), np.arange(1, len(AWKWARD) + 1), atol=0.05)
 
 
+def test_categories_weights_and_repeats_agree_with_python(run):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=90), "site": pd.Categorical([7, 7, 7, 8, 8, 9] * 15)})
+    w, n = rng.uniform(1, 4, 90), rng.integers(1, 4, 90)
+    y = 2 * X.x + 3 * (X.site == 9) + rng.normal(size=90) / np.sqrt(w)
+    X.assign(y=y, w=w, n=n).to_csv("sites.csv", index=False)
+    options = "--target y --categories site --weights w --repeats n --json"
+    expected = dict(zip(["x", "site[7]", "site[8]", "site[9]"], sa.SparseARD().fit(X, y, w, n).coef_, strict=True))
+    assert run("fit", "sites.csv", *options.split())["coef"] == pytest.approx(expected)
+
+
 def test_names_stay_text_in_every_output(run, crops, tmp_path):
     outputs = [f"--output=terms.{suffix}" for suffix in ("csv", "tsv", "xlsx", "parquet", "json", "svg")]
     printed = run("fit", "crops.csv", "--target", "y", *outputs)

@@ -82,6 +82,7 @@ def test_the_spiral_is_read(options, line, names, step):
 )
 def test_the_terms_are_read(options, line, columns, first_coef):
     X, y = regression_data(options(f"fit {line}"), [])
+    X = pd.get_dummies(X, prefix_sep="=", drop_first=True, dtype=float)
     assert list(X) == columns
     assert_allclose(np.linalg.lstsq(X.assign(constant=1), y)[0][:2], first_coef, atol=0.15)
 

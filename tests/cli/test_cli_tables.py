@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sparse_ard.cli.inputs import map_input, regression_input
+from sparse_ard.cli.reader import read_table
 from sparse_ard.cli.series import Calendar, dynamics_input, read_times
 from sparse_ard.cli.sources import Text
-from sparse_ard.cli.reader import read_table
 
 VALUES = {"Durée": [0.5, 1.5, 2.5, 4.0], "dose": [1200.25, 980.0, 1500.5, 12000.0], "yield": [3.25, -4.5, 0.001, 7.0]}
 HEAD = "Durée,dose,yield\n"
@@ -391,12 +391,12 @@ def test_labels_stay_as_typed(read):
     assert read("x,k\n1.5,1\n2.5,NA\n3.5,2\n").labels(1).tolist() == ["1", None, "2"]
 
 
-def test_categories_become_indicators_and_names_are_left_out(read):
+def test_words_become_categories_and_names_are_left_out(read):
     table = read("plot,soil,water,crop\nA,clay,1,3\nB,sand,2,5\nC,clay,3,6\nD,clay,,9\n")
-    X, y = regression_input(table, "crop", skip_incomplete=True)
-    assert X.to_dict("list") == {"water": [1, 2, 3], "soil=sand": [0, 1, 0]}
+    X, y, _ = regression_input(table, "crop", skip_incomplete=True)
+    assert X.to_dict("list") == {"water": [1, 2, 3], "soil": ["clay", "sand", "clay"]}
     assert y.tolist() == [3, 5, 6]
-    assert all(words in " ".join(table.notes) for words in ("'plot'", "rows 5", "'clay'"))
+    assert all(words in " ".join(table.notes) for words in ("'plot'", "rows 5", "'soil'"))
 
 
 @pytest.mark.parametrize("first", [45296, 20240301, 1709251200])
