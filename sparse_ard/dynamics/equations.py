@@ -16,24 +16,27 @@ from typing import Any
 import pandas as pd
 
 from ..checks import check_count
-from .io.printing import as_latex, as_sympy, as_text
-from .io.storage import load_record, save_record
+from .io.loading import load_record
+from .io.printing import as_latex, as_sympy, as_text, parameter_lines
+from .io.storage import save_record
+from .io.summary import profiles_of, spreads_of_parameters, summary_of
 from .model.intervals import coefficient_spreads
 from .model.libraries import ExtraTerms
-from .model.record import Equation, Model, Record
+from .model.record import Equation, Model, Record, one_run
 from .model.rivals import Choice, error_of, front_of, runners_up, size_of
 from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/dynamics/01_equations.ipynb #cc92d6e6
 @dataclass(frozen=True, eq=False, repr=False)
 class Equations(Record):
-    """Differential equations, with how sure each part of them is.
+    """Differential equations or recurrences, with how sure each part of them is.
 
-    `discover_ode`, `discover_pde` and `load_equations` return one. Print it, or read its `terms`.
+    Each `discover_` function returns one, as does `load_equations`. Print it, or read its `terms`.
     """
 
     @classmethod
     def of(cls, record: Record) -> "Equations":
+        "A record as equations that share no list or dict with the caller's options."
         options = {
             key: copy(value) if isinstance(value, list | dict) else value for key, value in record.options.items()
         }
@@ -46,6 +49,11 @@ class Equations(Record):
             target: dict(zip(map(self.variables.name, model.terms), model.coef.tolist(), strict=True))
             for target, model in zip(self.variables.targets, self.models, strict=True)
         }
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        "The value of each parameter, from `known` or inside a term. One that is `per_run` has a list."
+        return {name: [value for value, _ in each.runs] or each.value for name, each in self.estimates.items()}
 
     @property
     def inclusion_prob(self) -> dict[str, dict[str, float]]:
@@ -66,15 +74,24 @@ class Equations(Record):
         return error_of(self.models)
 
     def intervals(self, level: float = 0.95) -> dict[str, dict[str, tuple[float, float]]]:
-        "As `terms`, with the ends of an interval that holds each coefficient with probability `level`."
+        "As `terms`, with an interval that holds each coefficient with probability `level`, over all the alternatives."
         return {
             target: {name: each[1:] for name, each in zip(terms, coefficient_spreads(equation, level), strict=True)}
             for (target, terms), equation in zip(self.terms.items(), self.equations, strict=True)
         }
 
+    def parameter_intervals(self, level: float = 0.95) -> dict[str, Any]:
+        "As `parameters`, with an interval in place of each value."
+        ends = {name: [each[1:] for each in spreads] for name, spreads in spreads_of_parameters(self, level).items()}
+        return {name: each if self.estimates[name].runs else each[0] for name, each in ends.items()}
+
+    def profiles(self, level: float = 0.95) -> dict[str, pd.DataFrame]:
+        "For each coefficient that varies in space, a table of its `value` along the axis, with `low` and `high`."
+        return profiles_of(self, level)
+
     def summary(self, level: float = 0.95) -> Summary:
-        "A table of the terms, with their intervals and the probability that each belongs."
-        return _summary(self, level)
+        "A table of the terms and parameters with their intervals and probabilities, what could hide, and the noise."
+        return summary_of(self, level)
 
     def front(self) -> "Alternatives":
         "The best equations of each size, smallest first. These equations are among them."
@@ -84,6 +101,40 @@ class Equations(Record):
         "These equations, then their closest rivals, `n` in all and best first. Each can be used like this one."
         choices = [self.models, *runners_up(self.equations)][: check_count("n", n, 1)]
         return Alternatives((_with_models(self, choice) for choice in choices), self)
+
+    def in_run(self, trajectory: int) -> "Equations":
+        "These equations with the values that their `per_run` parameters take in one run, and with its data alone."
+        return one_run(self, trajectory)
+
+    @property
+    def states(self) -> Any:
+        "The estimated true path, hidden states and velocities too: a table indexed by time, or one for each run."
+        from sparse_ard.dynamics.solve.states import path_tables
+
+        return path_tables(self, "mean")
+
+    @property
+    def states_std(self) -> Any:
+        "The standard errors of `states`."
+        from sparse_ard.dynamics.solve.states import path_tables
+
+        return path_tables(self, "std")
+
+    def rates(self, x: Any, t: Any = None, controls: Any = None) -> Any:
+        """The right-hand sides, laid out like `x`. For a recurrence, the next sample after each row.
+
+        Parameters
+        ----------
+        x : array, DataFrame or dict
+            One state or a row for each, in order or by name, then any velocities. For a PDE, the fields.
+        t : float or array, optional
+            Needed if a term holds time or a delay, or if `controls` is a function.
+        controls : array or callable, optional
+            Their values at each row, or a function of time.
+        """
+        from sparse_ard.dynamics.solve.rates import field_rates, rates
+
+        return (field_rates if self.variables.axes else rates)(self, x, t, controls)
 
     def simulate(self, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None) -> Any:
         """The solution, shaped like the training data. If it blows up, `BlowUpError` says when.
@@ -138,36 +189,15 @@ class Equations(Record):
         "The equations as a LaTeX `aligned` environment."
         return as_latex(self.variables, self.models)
 
+    @property
+    def _footer(self) -> list[str]:
+        return [*parameter_lines(self.models), *self.caveats]
+
     def _repr_latex_(self) -> str:
-        return f"$${as_latex(self.variables, self.models, self.caveats)}$$"
+        return f"$${as_latex(self.variables, self.models, self._footer)}$$"
 
     def __repr__(self) -> str:
-        return "\n".join([*as_text(self.variables, self.models), *self.caveats])
-
-# %% ../../nbs/dynamics/01_equations.ipynb #4de87990
-_NOT_RULED_OUT = 0.1  # The least probability at which a term that was left out is named
-
-
-def _summary(found: Equations, level: float) -> Summary:
-    rows, labels = [], []
-    notes, name = list(found.caveats), found.variables.name
-    for target, equation in zip(found.variables.targets, found.equations, strict=True):
-        model = equation.model
-        for term, coef, spread in zip(model.terms, model.coef, coefficient_spreads(equation, level), strict=True):
-            labels.append((target, name(term)))
-            rows.append((coef, *spread, equation.inclusion.get(term, math.nan)))
-        doubts = sorted(equation.inclusion.items(), key=lambda item: -item[1])
-        if left_out := [
-            f"{name(term)} ({p:.2f})" for term, p in doubts if p >= _NOT_RULED_OUT and term not in model.terms
-        ]:
-            notes.append(f"Left out of {target}, but not ruled out: {', '.join(left_out)}.")
-    if found.noise:
-        levels = [f"{each} {std:.3g}" for each, std in zip(found.variables.names, found.noise, strict=False)]
-        notes.append(f"Noise, as a standard deviation: {', '.join(levels[:8])}{', …' if len(levels) > 8 else '.'}")
-    index = pd.MultiIndex.from_tuples(labels, names=["equation", "term"])
-    table = pd.DataFrame(rows, index, ["coef", "std", "low", "high", "probability"], dtype=float)
-    size = f"{found.size} term{'' if found.size == 1 else 's'}"
-    return Summary(table, f"{size}, relative error {found.error:.3g}, {100 * level:g} % intervals", notes)
+        return "\n".join([*as_text(self.variables, self.models), *self._footer])
 
 # %% ../../nbs/dynamics/01_equations.ipynb #d2c57912
 def _with_models(found: Equations, choice: Choice) -> Equations:
@@ -179,7 +209,8 @@ def _with_models(found: Equations, choice: Choice) -> Equations:
 
     if choice == found.models:
         return found
-    return replace(found, equations=tuple(map(changed, found.variables.targets, found.equations, choice)))
+    equations = tuple(map(changed, found.variables.targets, found.equations, choice))
+    return replace(found, equations=equations, paths=tuple(replace(path, end_cov=None) for path in found.paths))
 
 
 def _difference(rival: Equations, chosen: Equations) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from hypothesis import given, settings
@@ -14,10 +15,24 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import sparse_ard as sa
 from sparse_ard.dynamics.io import storage
+from sparse_ard.dynamics.model.calculus import derivative
 from sparse_ard.dynamics.model.field_libraries import weak_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
-from sparse_ard.dynamics.model.record import Equation, Model, Training
-from sparse_ard.dynamics.model.terms import Term, variable
+from sparse_ard.dynamics.model.record import Equation, Model, Noise, Parameter, Training, Unseen
+from sparse_ard.dynamics.model.terms import (
+    ONE,
+    TIME,
+    Profile,
+    Term,
+    coordinate,
+    delayed,
+    function,
+    lagged,
+    number,
+    parameter,
+    profile,
+    variable,
+)
 from sparse_ard.dynamics.model.variables import Variables
 from sparse_ard.dynamics.solve.replay import replay
 
@@ -50,9 +65,48 @@ def random_equations(names=("x", "y"), seed=0, field=False):
     return sa.Equations(library.variables, equations, grid, ("A note.",), options, (0.1,) * len(names), "frame")
 
 
+def absorption():
+    """A result with every part that an ODE can have."""
+    blood, gut, dose = map(variable, range(3))
+    k, K, tau = map(parameter, ["k", "K", "tau"])
+    rate = {"k": Parameter(1.5, 0.1, ((1.0, 0.125), (2.0, 0.25)))}
+    terms, cov = (gut, blood / (K + blood)), np.diag([0.01, 0.04])
+    best = Model(terms, np.array([1.5, -2.0]), cov, 0.02, 0.75, 40.0, rate | {"K": Parameter(0.5, 0.05)}, {gut: k})
+    rival = Model((gut, blood), np.array([1.5, -1.0]), cov, 0.03, 0.25, None, rate, {gut: k})
+    formulas = {gut: -k, delayed(dose, tau): ONE, function("sin", 2 * TIME): number(0.25)}
+    given = Model(tuple(formulas), np.array([-1.5, 1, 0.25]), np.diag([0.01, 0, 0]), formulas=formulas)
+    equations = (
+        Equation(best, (best, rival), {terms[1]: 0.75, blood: 0.25}, ("A doubt.",), {blood**2: Unseen(0.5, 0.25)}),
+        Equation(replace(given, parameters=rate | {"tau": Parameter(0.75, np.inf)})),
+    )
+    options = {"known": {"gut'": "-k*gut + dose(t - tau) + 0.25*sin(2*t)", "blood'": "k*gut + ..."}, "per_run": ("k",)}
+    options |= {"bounds": {"k": (0, np.inf), ("blood'", "1"): (None, 0)}, "start": {"gut": (1, 2)}}
+    noises = (Noise(0.01, 0.05, 2.0, 0.125, 0.25, 3), Noise())
+    variables = Variables(("blood", "gut"), ("dose",), hidden=("gut",))
+    return sa.Equations(variables, equations, options=options, noise=(0.1,), noise_model=noises, held=(True,))
+
+
+def henon():
+    x = variable(0)
+    return sa.Equations(Variables(("x",), lags=2), (Equation(Model.exact({ONE: 1, x**2: -1.4, lagged(x, 1): 0.3})),))
+
+
+def wave_packet():
+    u, r = variable(0), coordinate(0)
+    well = profile("V", 0, Profile((1.0, 2.0, 3.0, 4.0), (1.0, 4.0, 9.0, 16.0), (0.5,) * 4))
+    terms = (derivative(u, (0,)) / r, function("modulus", u) ** 2 * u, well * u)
+    model = Model(terms, np.array([0.5j, 1 - 2j, 1]), np.diag([0.01, 0.04, 0, 0.09, 0.16, 0]), 0.1, 1.0)
+    variables, grid = Variables(("u",), axes=("r",), is_complex=True), (np.linspace(1, 4, 13),)
+    return sa.Equations(variables, (Equation(model),), grid, layout="dataarray", dims=("time", "r"), time_dim="time")
+
+
+EXAMPLES = {"absorption": absorption, "henon": henon, "wave_packet": wave_packet}
+
+
 def everything(found):
     rivals = [(rival.terms, rival.error) for rival in found.alternatives(100)]
     shown = repr(found), repr(found.summary()), found.to_latex()
+    shown += repr(found.profiles()), found.variables, found.noise_model, found.held, found.dims, found.parameters
     return found.terms, found.intervals(), found.inclusion_prob, rivals, shown, [list(x) for x in found.grid]
 
 
@@ -68,6 +122,69 @@ def test_text_and_intervals():
         found.intervals(95)
     with pytest.raises(FrozenInstanceError):
         found.notes = ()
+
+
+def test_parameters_print_as_numbers_and_key_terms_as_symbols():
+    found = absorption()
+    assert str(found).splitlines()[:3] == [
+        "blood' = 1.5 gut - 2 blood/(0.5 + blood)",
+        "gut' = -1.5 gut + 1 dose(t - 0.75) + 0.25 sin(2*t)",
+        "with k = 1.5 (mean of 2 runs), tau = 0.75 (not determined)",
+    ]
+    assert found.terms["blood'"] == {"gut": 1.5, "blood/(K + blood)": -2}
+    assert found.parameters == {"k": [1, 2], "K": 0.5, "tau": 0.75}
+    assert found.in_run(1).terms["gut'"]["gut"] == -2
+    assert found.in_run(1).summary().loc[("gut'", "gut"), "std"] == 0.25
+    assert r"\frac{{\text{blood}}}{0.5 + {\text{blood}}}" in found.to_latex()
+    assert found.to_sympy()[1].rhs.has(sympy.Function("dose")(sympy.Symbol("t") - 0.75))
+    assert str(henon()) == "x[n+1] = 1 - 1.4 x[n]^2 + 0.3 x[n-1]"
+    assert str(henon().to_sympy()[0]) == "Eq(x(n + 1), -1.4*x(n)**2 + 0.3*x(n - 1) + 1.0)"
+    assert str(wave_packet()) == "u_t = 0.5j u_r/r + (1-2j) |u|^2*u + 1 V(r)*u"
+
+
+def test_intervals_average_over_the_alternatives():
+    found, rng = absorption(), np.random.default_rng(0)
+    draws = np.where(rng.random(400_000) < 0.75, -2 + 0.2 * rng.standard_t(40, 400_000), 0)
+    for level in (0.95, 0.4):
+        expected = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
+        assert_allclose(found.intervals(level)["blood'"]["blood/(K + blood)"], expected, atol=0.005)
+    assert found.intervals()["gut'"]["dose(t - tau)"] == (1, 1)
+    assert found.parameter_intervals()["tau"] == (-np.inf, np.inf)
+    assert_allclose(found.parameter_intervals()["K"], (0.399, 0.601), atol=1e-3)  # Not dragged to zero by the rival
+    assert_allclose(found.alternatives()[1].intervals()["blood'"]["blood"], (-1.392, -0.608), atol=1e-3)
+    assert_allclose(wave_packet().intervals()["u_t"]["u_r/r"], (-0.196 - 0.088j, 0.196 + 1.088j), atol=1e-3)
+
+
+def test_the_summary_says_what_could_hide_and_what_the_noise_is():
+    summary = absorption().summary()
+    assert list(summary.loc["parameter"].index) == ["k[0]", "k[1]", "K", "tau"]
+    for words in ["blood (0.25)", "blood^2 (up to 0.5)", "5 % of the value", "time of 2", "3 wild", "blood 0.12"]:
+        assert words in str(summary)
+
+
+def test_rates():
+    found, t = absorption(), np.arange(4.0)
+    table = pd.DataFrame({"gut": 1.0, "blood": t / 2}, index=list("abcd"))
+    rates = found.rates(table, t, controls=t + 1)
+    assert list(rates.index) == list("abcd")
+    assert_allclose(rates, np.c_[1.5 - 2 * t / (1 + t), -1.5 + np.maximum(t, 1) + 0.25 * np.sin(2 * t)])
+    assert_allclose(found.rates([0.5, 1], 2, controls=np.square), [0.5, -1.5 + 1.25**2 + 0.25 * np.sin(4)])
+    with pytest.raises(ValueError, match="t is missing"):
+        found.rates([0.5, 1], controls=[1])
+    assert_allclose(henon().rates([1.0, 2.0, 0.0]), [np.nan, 1 - 5.6 + 0.3, 1.6])
+    assert sa.datasets.pendulum().equations.rates({"theta": 0, "theta'": 2}) == pytest.approx([-0.3])
+    r = wave_packet().grid[0]
+    assert_allclose(wave_packet().rates(1j * r**2), -1 + (2 + 1j) * r**6 + 1j * r**4)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_kind_of_result_is_saved_whole(name, tmp_path):
+    found = EXAMPLES[name]()
+    found.save(tmp_path / "saved.json")
+    loaded = sa.load_equations(tmp_path / "saved.json")
+    assert everything(loaded) == everything(found)
+    assert (loaded.options, loaded.to_sympy()) == (found.options, found.to_sympy())
+    assert [model.formulas for model in loaded.models] == [model.formulas for model in found.models]
 
 
 def test_equations_with_no_terms_do_everything(tmp_path):
@@ -172,7 +289,7 @@ def test_any_wrong_value_under_a_right_checksum_is_refused_or_harmless(tmp_path,
     del content["checksum"]
     for node, key in list(places(content)):
         right, node[key] = node[key], wrong
-        path.write_text(json.dumps(content | {"checksum": storage._checksum(content)}))
+        path.write_text(json.dumps(content | {"checksum": storage.checksum(content)}))
         node[key] = right
         try:
             found = sa.load_equations(path)

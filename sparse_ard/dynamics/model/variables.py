@@ -44,6 +44,11 @@ class Variables:
             return tuple(lagged(each, steps) for steps in range(self.lags) for each in states)
         return tuple(derivative(each, (len(self.axes),) * order) for order in range(self.order) for each in states)
 
+    @property
+    def start_names(self) -> list[str]:
+        "The names under which a user gives the states, and any velocities."
+        return [name + mark for mark in ("", "_t" if self.axes else "'")[: self.order] for name in self.names]
+
     @cached_property
     def inputs(self) -> tuple[Term, ...]:
         "The leaves of a polynomial library, which are also the columns that a user's own term is given."
@@ -162,7 +167,7 @@ class Notation:
         return self.symbol(self.variables.spelled[place]) + index * bool(self.variables.lags)
 
     def number(self, value: complex) -> str:
-        text = f"{value:.{self.digits}g}"
+        text = f"{value if value.imag else value.real:.{self.digits}g}"
         return self.bracket(text) if value.real and value.imag else text.removeprefix("0+").removeprefix("-0+")
 
     def bracket(self, text: str) -> str:
