@@ -14,12 +14,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 SETTINGS = ConfigParser()
 SETTINGS.read(ROOT / "settings.ini", encoding="utf-8")
-LOADED_INDIRECTLY = {"h5netcdf", "h5py", "turbohtml", "xarray", "xlsxwriter", "chardet"} | {
-    "executing",
-    "ipython",
-    "jupyter-scatter",
-    "traitlets",
-}
+LOADED_INDIRECTLY = {"h5netcdf", "xlsxwriter"} | {"executing", "ipython", "jupyter-scatter", "traitlets"}
 
 
 def requirements(*groups):
@@ -72,3 +67,10 @@ def test_modules_load_without_the_extras():
 def test_every_requirement_is_used():
     used = set().union(*map(imports, (ROOT / "sparse_ard").rglob("*.py")))
     assert not set(requirements("requirements")) - used - LOADED_INDIRECTLY
+
+
+def test_colabs_versions_are_allowed():
+    lines = (ROOT / "tools" / "colab.txt").read_text(encoding="utf-8").splitlines()
+    colab = dict(line.split("==") for line in lines if not line.startswith("#"))
+    ours = requirements("requirements", "dask", "explore")
+    assert not [str(ours[name]) for name in colab.keys() & ours if colab[name] not in ours[name].specifier]

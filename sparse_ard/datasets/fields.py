@@ -26,8 +26,8 @@ from ..runtime import Floats
 class Field(Simulated):
     "The samples `u` at the places `x` and times `t`, the true `terms`, and the samples without noise, `clean`."
 
-    u: Any  # (space…, time), or a dict of these if there are several fields
-    clean: Any
+    u: Any  # (space…, time) The samples, with their noise, or a dict of these if there are several fields
+    clean: Any  # The same without noise
     x: Any  # The coordinates, or a tuple of them in more than one dimension
 
 
@@ -58,8 +58,8 @@ def burgers(
     noise: float = 0.0,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,  # Draws the noise
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 10
-    n_points: int = 256,
-    viscosity: float = 0.1,
+    n_points: int = 256,  # The size of the grid
+    viscosity: float = 0.1,  # The coefficient of `u_xx`
 ) -> Field:
     "Burgers' equation: a hump steepens into a front, which viscosity smooths."
     x = _axis(-8, 8, n_points)
@@ -68,10 +68,10 @@ def burgers(
 
 
 def kdv(
-    noise: float = 0.0,
+    noise: float = 0.0,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 201 times, from 0 to 20
-    n_points: int = 512,
+    n_points: int = 512,  # The size of the grid
 ) -> Field:
     "The Korteweg-de Vries equation: a tall soliton overtakes a short one."
     x = _axis(-30, 30, n_points)
@@ -82,10 +82,10 @@ def kdv(
 
 
 def kuramoto_sivashinsky(
-    noise: float = 0.0,
+    noise: float = 0.0,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 251 times, from 0 to 100
-    n_points: int = 512,
+    n_points: int = 512,  # The size of the grid
 ) -> Field:
     "The Kuramoto-Sivashinsky equation: long waves grow, short ones decay, and the result is chaos."
     x = _axis(0, 32 * np.pi, n_points)
@@ -95,10 +95,10 @@ def kuramoto_sivashinsky(
 
 
 def fisher_kpp(
-    noise: float = 0.0,
+    noise: float = 0.0,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 8
-    n_points: int = 256,
+    n_points: int = 256,  # The size of the grid
 ) -> Field:
     "The Fisher-KPP equation: two colonies grow to capacity and spread as fronts."
     x = _axis(-15, 15, n_points)
@@ -108,7 +108,7 @@ def fisher_kpp(
 
 # %% ../../nbs/datasets/03_fields.ipynb #b55652ec
 def reaction_diffusion(
-    noise: float = 0.0,
+    noise: float = 0.0,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 10
     n_points: int = 64,  # Along each of the two axes

@@ -14,11 +14,11 @@ from ..runtime import Floats
 
 # %% ../../nbs/datasets/01_problems.ipynb #29bb46df
 class RegressionData(NamedTuple):
-    "A table, its noisy target and the true coefficients."
+    "A table, its noisy target and the true coefficients. It unpacks as `X, y, coef`."
 
-    X: Floats  # (n_rows, n_features)
-    y: Floats  # (n_rows,)
-    coef: Floats  # (n_features,)
+    X: Floats  # (n_rows, n_features) The table
+    y: Floats  # (n_rows,) The target, with its noise
+    coef: Floats  # (n_features,) The true coefficients, most of them zero
 
 
 def with_noise(clean: Floats, noise: float, rng: np.random.Generator) -> Floats:
@@ -36,14 +36,22 @@ def _with_target(X: Floats, n_terms: int, noise: float, rng: np.random.Generator
     return RegressionData(X, with_noise(X @ coef, noise, rng), coef)
 
 # %% ../../nbs/datasets/01_problems.ipynb #03e9d9e3
-def linear(n_terms: int = 25, noise: float = 0.1, random_state: Any = 0) -> RegressionData:
+def linear(
+    n_terms: int = 25,  # How many columns have a coefficient that is not zero
+    noise: float = 0.1,  # As a share of the clean target's standard deviation
+    random_state: Any = 0,
+) -> RegressionData:
     "The paper's 250 × 250 problem, with singular values from 0.01 to 1."
     rng = np.random.default_rng(random_state)
     left, _, right = np.linalg.svd(rng.normal(size=(250, 250)))
     return _with_target(left * np.geomspace(1, 0.01, 250) @ right, n_terms, noise, rng)
 
 
-def cosine(n_terms: int = 50, noise: float = 0.1, random_state: Any = 0) -> RegressionData:
+def cosine(
+    n_terms: int = 50,  # How many columns have a coefficient that is not zero
+    noise: float = 0.1,  # As a share of the clean target's standard deviation
+    random_state: Any = 0,
+) -> RegressionData:
     "The paper's 250 × 900 problem: the columns cos(j x₁) cos(k x₂), at random points of [0, π]²."
     rng = np.random.default_rng(random_state)
     first, second = np.cos(rng.uniform(0, np.pi, (2, 250, 1)) * np.arange(30))
@@ -51,11 +59,11 @@ def cosine(n_terms: int = 50, noise: float = 0.1, random_state: Any = 0) -> Regr
 
 
 def gaussian(
-    n_rows: int = 200,
-    n_features: int = 50,
-    n_terms: int = 5,
+    n_rows: int = 200,  # The number of observations
+    n_features: int = 50,  # The number of columns
+    n_terms: int = 5,  # How many columns have a coefficient that is not zero
     correlation: float = 0.0,  # Between neighbouring columns
-    noise: float = 0.1,
+    noise: float = 0.1,  # As a share of the clean target's standard deviation
     random_state: Any = 0,
 ) -> RegressionData:
     "A problem with standard normal columns."

@@ -26,11 +26,12 @@ from ..runtime import Floats
 class Simulated:
     "Data whose equations are known."
 
-    equations: Equations
-    t: Floats
+    equations: Equations  # The true equations, which can be printed and simulated
+    t: Floats  # (n_times,) The times of the samples
 
     @property
     def names(self) -> list[str]:
+        "The names of the states or fields."
         return list(self.equations.variables.names)
 
     @property
@@ -46,9 +47,9 @@ class Simulated:
 class Trajectory(Simulated):
     "The states `x` at the times `t`, their `names`, the true `terms`, and the states without noise, `clean`."
 
-    x: Floats  # (n_times, n_states)
-    clean: Floats
-    controls: Floats | None = None  # (n_times, n_controls)
+    x: Floats  # (n_times, n_states) The samples, with their noise
+    clean: Floats  # The same without noise
+    controls: Floats | None = None  # (n_times, n_controls) The inputs, or None if nothing drives the system
 
 # %% ../../nbs/datasets/02_trajectories.ipynb #56e6bb6b
 def known_models(library: Library, sides: Sequence[Mapping[str, float]]) -> tuple[Equation, ...]:
@@ -75,9 +76,9 @@ def lorenz63(
     noise: float = 0.01,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,  # Draws the noise and the start
     t: ArrayLike | None = None,  # By default 251 times, 0.05 apart
-    sigma: float = 10.0,
-    rho: float = 28.0,
-    beta: float = 8 / 3,
+    sigma: float = 10.0,  # In x' = sigma (y - x)
+    rho: float = 28.0,  # In y' = rho x - y - x z
+    beta: float = 8 / 3,  # In z' = x y - beta z
 ) -> Trajectory:
     "Lorenz's model of convection: three states, chaotic at the default parameters."
     rng = np.random.default_rng(random_state)
@@ -88,11 +89,11 @@ def lorenz63(
 
 
 def lorenz96(
-    noise: float = 0.01,
+    noise: float = 0.01,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 200 times, 0.05 apart
     n_states: int = 40,  # From 4 to 198
-    forcing: float = 16.0,
+    forcing: float = 16.0,  # The constant in every equation
 ) -> Trajectory:
     "Lorenz's model of the weather round a circle of latitude."
     n = check_count("n_states", n_states, 4, 198)
@@ -108,12 +109,12 @@ def lorenz96(
 
 # %% ../../nbs/datasets/02_trajectories.ipynb #4cc4b97b
 def rossler(
-    noise: float = 0.01,
+    noise: float = 0.01,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,  # Draws the noise and the start
     t: ArrayLike | None = None,  # By default 1,201 times, 0.05 apart
-    a: float = 0.2,
-    b: float = 0.2,
-    c: float = 5.7,
+    a: float = 0.2,  # In y' = x + a y
+    b: float = 0.2,  # In z' = b + x z - c z
+    c: float = 5.7,  # In the same. The motion is periodic when it is small
 ) -> Trajectory:
     "Rössler's system, which is chaotic with a single nonlinear term."
     rng = np.random.default_rng(random_state)
@@ -124,7 +125,7 @@ def rossler(
 
 
 def lotka_volterra(
-    noise: float = 0.01,
+    noise: float = 0.01,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 301 times, 0.1 apart
 ) -> Trajectory:
@@ -136,7 +137,7 @@ def lotka_volterra(
 
 
 def pendulum(
-    noise: float = 0.01,
+    noise: float = 0.01,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 1,001 times, 0.02 apart
 ) -> Trajectory:
@@ -148,7 +149,7 @@ def pendulum(
 
 
 def van_der_pol(
-    noise: float = 0.01,
+    noise: float = 0.01,  # As a share of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 801 times, 0.05 apart
     mu: float = 2.0,  # The strength of the nonlinear damping. Large values are stiff
