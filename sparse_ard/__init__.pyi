@@ -6,7 +6,7 @@ from .embedding.estimator import ClassNeRV as ClassNeRV
 from .embedding.quality import embedding_quality as embedding_quality
 from .regression.estimators import ARD as ARD
 from .regression.estimators import STSBL as STSBL
-from .regression.estimators import SparseARD as SparseARD
+from .regression.sparse import SparseARD as SparseARD
 from .regression.path import LassoPath as LassoPath
 from .regression.path import WeightedLasso as WeightedLasso
 from .regression.path import lasso_path as lasso_path

@@ -49,6 +49,7 @@ class BayesianRegressor(Regressor):
     noise_var_: Any
     coef_std_: Floats
     _uncertainty: Any
+    _interval_meaning = "given these terms"
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -140,5 +141,5 @@ class BayesianRegressor(Regressor):
         noise = ", ".join(f"{std:.4g}" for std in np.sqrt(np.atleast_1d(self.noise_var_)))
         note = f"Noise standard deviation: {noise}."
         if self.support_.any():
-            note += f" Low and high bound a {100 * level:g} % interval, given these terms."
+            note += f" Low and high bound a {100 * level:g} % interval, {self._interval_meaning}."
         return [note]

@@ -31,6 +31,7 @@ class Target(NamedTuple):
     sign: Floats  # (n,)
     extra_cost: Floats  # (n,) of a term, at its first column
     step_cost: Floats  # (n + 1,) the prior cost of one more term, in a model of 0, 1, … terms
+    room: int  # The most columns that a model can have
     scales: Floats
     scale_cost: Floats
     slab_dof: float
@@ -48,8 +49,8 @@ class Table(NamedTuple):
     "The regression of every column on the k that are integrated out."
 
     columns: Ints  # (n,) the first k are in use
-    inverse: Floats  # (n, n) A⁻¹
-    overlap: Floats  # (n, n) A⁻¹ G[columns]
+    inverse: Floats  # (room, room) A⁻¹
+    overlap: Floats  # (room, n) A⁻¹ G[columns]
     s: Floats  # (n,) the squared length that they leave of each column
     q: Floats  # (n,) its product with the residual
     row: Floats  # (n,) scratch
@@ -378,7 +379,8 @@ def advance(target: Target, state: State, trace: Trace, cov: Floats, rng: Genera
     "Fill `trace`, which starts as zeros, and add each round's covariance of the coefficients to `cov`."
     n = len(state.ridge)
     columns, q, sizes = np.empty(n, np.int64), np.empty(n), np.empty(n)
-    table = Table(columns, np.empty((n, n)), np.empty((n, n)), np.empty(n), q, np.empty(n), np.empty(2, np.int64))
+    inverse, overlap = np.empty((target.room, target.room)), np.empty((target.room, n))
+    table = Table(columns, inverse, overlap, np.empty(n), q, np.empty(n), np.empty(2, np.int64))
     root, misfit = _solve(target, state, columns, q)
     for at in range(-1, len(trace.noise_var)):
         dof = target.dof

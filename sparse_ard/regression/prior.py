@@ -18,7 +18,7 @@ from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/30_prior.ipynb #ab07cadc
 _FIRMNESS = 4  # Of `expected_terms`: as the beta's first shape, it leaves the size uncertain by half of itself
-SIZE_POWER = 1.0
+SIZE_POWER = 2.0
 
 
 def size_costs(n_terms: int, expected_terms: float | None = None) -> Floats:

@@ -6,7 +6,7 @@
 __all__ = ['entry_log_odds', 'Draws', 'sample_supports']
 
 # %% ../../nbs/regression/33_sampling.ipynb #8f6953b1
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from .updates import UNRESOLVED, explained_instead
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/regression/33_sampling.ipynb #abfaa33a
-_MOST_COLUMNS = 1000
+_MOST_COLUMNS = 500
 
 
 def entry_log_odds(model: Posterior, prior: SupportPrior) -> Floats:
@@ -37,7 +37,7 @@ def entry_log_odds(model: Posterior, prior: SupportPrior) -> Floats:
 def _working_columns(starts: Sequence[Posterior], prior: SupportPrior) -> Ints:
     "The columns that the chains may use: terms by falling correlation with the target, whatever the table's order."
     best, chosen = starts[0], prior.term >= 0
-    n_wanted = max(_MOST_COLUMNS, 2 * len(best.active))
+    n_wanted = max(_MOST_COLUMNS, 4 * len(best.active))
     if chosen.sum() > n_wanted:
         promise, (overlap, s, q) = entry_log_odds(best, prior), best.leftover
         for row, mean, var in zip(overlap, best.mean, best.var, strict=True):
@@ -50,37 +50,41 @@ def _working_columns(starts: Sequence[Posterior], prior: SupportPrior) -> Ints:
     return columns[np.lexsort((terms, -np.abs(best.problem.moment[terms]).round(9)))]
 
 # %% ../../nbs/regression/33_sampling.ipynb #59c354b7
-def _target(anchor: Posterior, prior: SupportPrior, columns: Ints, noise_var: float | None) -> Target:
+def _target(
+    starts: Sequence[Posterior], prior: SupportPrior, columns: Ints, flip: Floats, noise_var: float | None
+) -> Target:
+    anchor, largest, n_held = starts[0], max(len(start.active) for start in starts), int(prior.held.sum())
     problem, terms = anchor.problem, prior.term[columns]
     n_members, ranks = np.bincount(terms)[terms], columns.argsort().argsort()
     gram = problem.gram.block(np.sort(columns))[ranks].take(ranks, axis=1)
+    gram *= flip
+    gram *= flip[:, None]
     gram.flat[:: len(gram) + 1] += np.where(n_members > 1, 100 * UNRESOLVED, 10 * ROUNDING)
     extra = np.zeros(len(columns)) if prior.extra_cost is None else np.bincount(terms, prior.extra_cost[columns])[terms]
     steps = np.full(len(columns) + 1, np.inf)
-    most = int(
-        np.clip(problem.dof - prior.held.sum() - (not noise_var), 0, min(len(columns), len(prior.size_cost) - 1))
-    )
+    most = int(np.clip(problem.dof - n_held - (not noise_var), 0, min(len(columns), len(prior.size_cost) - 1)))
     steps[:most] = np.diff(prior.size_cost[: most + 1])
     return Target(
         gram=gram,
-        anchor=anchor.spread(anchor.mean)[columns],
-        pull=(problem.moment - anchor.mean @ anchor.rows)[columns],
+        anchor=flip * anchor.spread(anchor.mean)[columns],
+        pull=flip * (problem.moment - anchor.mean @ anchor.rows)[columns],
         rss=float(anchor.rss),
         dof=float(max(problem.dof, 1)),
         noise_var=float(noise_var or 0),
         width=np.where(terms == columns, n_members, 0),
         held=prior.held[columns],
-        sign=prior.sign[columns],
+        sign=flip * prior.sign[columns],
         extra_cost=extra,
         step_cost=steps,
+        room=len(columns) if n_members.max() > 1 else min(max(most + n_held, largest) + 1, len(columns)),
         scales=SCALES,
         scale_cost=scale_costs(problem.dof),
         slab_dof=SLAB_DOF,
     )
 
 
-def _state(start: Posterior, target: Target, columns: Ints) -> State:
-    ridge, coef = start.spread(start.ridge)[columns], start.spread(start.mean)[columns]
+def _state(start: Posterior, target: Target, columns: Ints, flip: Floats) -> State:
+    ridge, coef = start.spread(start.ridge)[columns], flip * start.spread(start.mean)[columns]
     coef[target.sign * coef < 0] = 0.0  # The first sweep draws it anew
     typical = 1 / np.sort(start.ridge)[len(start.ridge) // 2] if len(start.ridge) else target.dof
     return State(ridge, coef, np.searchsorted(SCALES[:-1], [typical]))
@@ -117,6 +121,7 @@ class Draws:
 
 
 _FIRST_LOOK = 16  # Rounds of each chain
+_FIRST_LOOK_WITH_SIGNS = 128  # A signed coefficient is known only from its draws
 _N_BATCHES = 6
 
 
@@ -125,11 +130,29 @@ def _standard_error(kept: Sequence[Trace]) -> float:
     return float(np.sqrt(batches.var(axis=0).max() / (len(batches) - 1)))
 
 
-def _extended(trace: Trace | None, target: Target, state: State, cov: Floats, rng: Any) -> Trace:
-    n_rounds = _FIRST_LOOK if trace is None else len(trace.noise_var)
-    new = Trace(*np.zeros((3, n_rounds, len(cov))), np.zeros(n_rounds))  # type: ignore[call-arg]
-    advance(target, state, new, cov, rng)
-    return new if trace is None else Trace(*map(np.concatenate, zip(trace, new, strict=True)))
+def _stage(target: Target, state: State, n_rounds: int, cov: Floats, rng: Any) -> Trace:
+    probability, mean, var = np.zeros((3, n_rounds, len(cov)))
+    advance(target, state, trace := Trace(probability, mean, var, np.zeros(n_rounds)), cov, rng)
+    return trace
+
+
+def _run(
+    target: Target, states: list[State], rng: Any, tol: float, max_sweeps: int, on_sweeps: Callable[[int], Any]
+) -> tuple[Trace, Floats, float, int]:
+    "The rounds that are kept, the mean covariance within the last stage's, the standard error and the sweeps made."
+    stages: list[list[Trace]] = [[] for _ in states]
+    done, more = 0, _FIRST_LOOK_WITH_SIGNS if target.sign.any() else _FIRST_LOOK
+    while True:
+        cov = np.zeros(target.gram.shape)
+        for state, traces in zip(states, stages, strict=True):
+            traces.append(_stage(target, state, more, cov, rng))
+            on_sweeps(more * SWEEPS_PER_ROUND)
+        done += more
+        kept = [Trace(*(np.concatenate(part)[done // 4 :] for part in zip(*traces, strict=True))) for traces in stages]
+        error, n_sweeps = _standard_error(kept), len(states) * done * SWEEPS_PER_ROUND
+        if error <= tol or 2 * n_sweeps > max_sweeps:
+            return Trace(*map(np.concatenate, zip(*kept, strict=True))), cov / (len(states) * more), error, n_sweeps
+        more = done
 
 
 def sample_supports(
@@ -139,6 +162,7 @@ def sample_supports(
     random_state: Any = 0,
     tol: float = 0.03,  # Stop once no probability has a larger standard error
     max_sweeps: int = 2048,  # Of both chains together
+    on_sweeps: Callable[[int], Any] = int,  # Told of each further number of sweeps
 ) -> Draws:
     "Draws from the posterior over supports."
     best, rng = starts[0], np.random.default_rng(random_state)
@@ -146,24 +170,15 @@ def sample_supports(
     if not len(columns):
         nothing = np.zeros((1, 0))
         return Draws(np.zeros(prior.n_columns), columns, nothing, nothing, np.zeros((0, 0)), best.noise_var, 0.0, 0)
-    target = _target(best, prior, columns, noise_var)
-    states, traces = [_state(start, target, columns) for start in (best, starts[-1])], [None, None]
-    while True:
-        cov = np.zeros((len(columns), len(columns)))
-        traces = [_extended(trace, target, state, cov, rng) for trace, state in zip(traces, states, strict=True)]
-        n_rounds = len(traces[0].noise_var)
-        kept = [Trace(*(part[n_rounds // 4 :] for part in trace)) for trace in traces]
-        error, n_sweeps = _standard_error(kept), 2 * n_rounds * SWEEPS_PER_ROUND
-        if error <= tol or 2 * n_sweeps > max_sweeps:
-            break
-
-    probability, means, variances, noise = map(np.concatenate, zip(*kept, strict=True))
+    # With every column turned towards the target, the draws do not depend on the signs of the units.
+    flip = np.where(best.problem.moment[columns] < 0, -1.0, 1.0)
+    target = _target(starts, prior, columns, flip, noise_var)
+    states = [_state(start, target, columns, flip) for start in (best, starts[-1])]
+    (probability, means, variances, noise), cov, error, n_sweeps = _run(target, states, rng, tol, max_sweeps, on_sweeps)
     by_term = np.zeros(prior.n_columns + 1)  # The last is for the columns that are not allowed
     if len(columns) < np.count_nonzero(prior.term >= 0):
         by_term[:-1] = expit(entry_log_odds(best, prior))
     by_term[columns] = probability.mean(axis=0)
     seen = np.flatnonzero(means.any(axis=0))
-    within = cov[seen].take(seen, axis=1) / max(n_rounds, 2 * _FIRST_LOOK)
-    return Draws(
-        by_term[prior.term], columns[seen], means[:, seen], variances[:, seen], within, noise.mean(), error, n_sweeps
-    )
+    means, within = means[:, seen] * flip[seen], cov[seen].take(seen, axis=1) * np.outer(flip[seen], flip[seen])
+    return Draws(by_term[prior.term], columns[seen], means, variances[:, seen], within, noise.mean(), error, n_sweeps)

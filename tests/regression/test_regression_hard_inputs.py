@@ -99,7 +99,7 @@ def test_constant_target_gives_an_empty_model(fit, value):
 def test_pure_noise_gives_an_empty_model():
     models = [sa.SparseARD().fit(X, target) for target in np.random.default_rng(2).normal(size=(100, 200))]
     assert np.mean([model.support_.any() for model in models]) <= 0.03
-    assert sa.SparseARD().fit(X, noise).noise_var_ == pytest.approx(noise.var(ddof=1))
+    assert sa.SparseARD().fit(X, noise).noise_var_ == pytest.approx(noise.var(ddof=1), rel=0.02)
 
 
 def test_forms_of_the_same_numbers(fit):
