@@ -62,6 +62,19 @@ class Points(ABC):
             squared[rows] = np.take_along_axis(block, places.reshape(len(block), -1), axis=1)
         return squared
 
+    def squared_among(self, lists: Ints) -> Floats:
+        "For each list of these points, the square matrix of their squared distances."
+        blocks = []
+        for rows in runs(len(lists), 8):
+            listed, places = np.unique(lists[rows], return_inverse=True)
+            places, some = places.reshape(lists[rows].shape), self[listed]
+            blocks.append(some.squared_to(some)[places[:, :, None], places[:, None, :]])
+        return np.concatenate(blocks)
+
+    def rounded(self, radii: Floats) -> Self:
+        "These points in a form that is quicker to measure, if there is one that keeps these squared distances."
+        return self
+
     def squared_to_rest(self, rows: slice | Ints) -> Floats:
         "The squared distances from some of the points to all. A point is not its own neighbour: that one is infinite."
         squared = self[rows].squared_to(self)
@@ -81,11 +94,12 @@ class Points(ABC):
 # %% ../../nbs/embedding/01_distances.ipynb #5f9d178c
 @kernel
 def _products_to_squared(products: Floats, row_squares: Floats, column_squares: Floats) -> None:
+    rounding = products.dtype.type(45 * np.finfo(products.dtype).eps)
     for i in range(products.shape[0]):
         for j in range(products.shape[1]):
             both = row_squares[i] + column_squares[j]
-            squared = both - 2 * products[i, j]
-            products[i, j] = squared if squared > 1e-14 * both else 0.0
+            squared = both - products[i, j] - products[i, j]
+            products[i, j] = squared if squared > rounding * both else 0
 
 
 @kernel
@@ -101,6 +115,9 @@ def _squared_to_listed(vectors: Floats, others: Floats, lists: Ints) -> Floats:
     return squared
 
 # %% ../../nbs/embedding/01_distances.ipynb #d59e18ac
+_LEAST_SINGLE = 1e-3  # A squared distance that is this share of the squared lengths keeps three digits in float32
+
+
 @dataclass(frozen=True)
 class EuclideanPoints(Points):
     "Dense or sparse rows, a straight line apart."
@@ -137,6 +154,20 @@ class EuclideanPoints(Points):
         if self.centre is None:
             return super().squared_to_listed(others, lists)
         return _squared_to_listed(self.data, others.data, lists)
+
+    def squared_among(self, lists: Ints) -> Floats:
+        if self.centre is None:
+            return super().squared_among(lists)
+        gathered = (
+            self.data[lists[rows]] for rows in row_blocks(len(lists), lists.shape[1] * self.data.shape[1], 2**16)
+        )
+        products, squares = np.concatenate([each @ each.transpose(0, 2, 1) for each in gathered]), self.squares[lists]
+        return squares[:, :, None] + squares[:, None, :] - 2 * products
+
+    def rounded(self, radii: Floats) -> Self:
+        if np.any((radii > 0) & (radii < _LEAST_SINGLE * self.squares)):
+            return self
+        return replace(self, data=self.data.astype(np.float32), squares=self.squares.astype(np.float32))
 
 
 def check_range(squared: Floats) -> None:

@@ -20,9 +20,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..checks import plain_numbers
 from .affinity import usable_perplexity
+from .distances import Points
 from .growth import grown_layout, grown_work
 from .labels import UNLABELLED, encode_labels
 from .layout import Settings, exact_layout, exact_work
+from .novelty import Novelty, warn_of_strays
 from .options import check_options, choose_method, map_scales, starting_map
 from .placement import FittedMap
 from .points import Metric, array_checks, as_points
@@ -170,9 +172,10 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         with serial_blas(), _reporting(work(n_points, settings), self.progress, callback) as advance:
             result = layout(points, labels, replace(settings, advance=advance), start, scales_out)
 
-        self._map = FittedMap(points, result.positions, result.scales, scales_out, labels, perplexity, settings.costs)
+        labels_count = np.ptp(costs, axis=0).any()
+        self._map = FittedMap(points, result.positions, labels if labels_count else np.full_like(labels, UNLABELLED))
         self._notes = _dominance(X, names) if self.metric == "euclidean" else []
-        self._scores: list[Quality] = []  # Filled on request, which must not change the estimator's attributes
+        self._on_request: dict[str, Any] = {}  # Worked out when first asked for, which must not add an attribute
         self._n_features_out = self.n_components
         self.embedding_, self.scales_ = result.positions * points.unit, result.scales * points.unit
         self.point_stress_ = result.stresses * weight
@@ -186,22 +189,40 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         "Fit, and return the map."
         return self.fit(X, y, callback).embedding_.copy()
 
-    def transform(self, X: Any) -> Floats:
-        "Place new rows on the fitted map, each on its own and without a label. A fitted row gets its fitted position."
+    def _new_points(self, X: Any) -> Points:
         check_is_fitted(self)
         X = validate_data(self, plain_numbers(X, "X"), reset=False, **array_checks(self.metric))
-        points = self._map.points
-        with serial_blas(), progress_bar(X.shape[0], "Placing", self.progress) as bar:
-            return self._map.place(points.like(X), self.n_jobs, bar.update) * points.unit
+        return self._map.points.like(X)
+
+    def transform(self, X: Any) -> Floats:
+        """Place new rows on the fitted map, each on its own and without a label.
+
+        The place is continuous in the row, and a fitted row gets its fitted position. Rows far outside the data give a
+        warning.
+        """
+        new = self._new_points(X)
+        with serial_blas(), progress_bar(len(new), "Placing", self.progress) as bar:
+            positions, gaps = self._map.place(new, self.n_jobs, bar.update)
+            warn_of_strays(gaps, self._map.points)
+        return positions * new.unit
+
+    @serial_blas()
+    def novelty(self, X: Any) -> Floats:
+        "For each new row, from 0 to 1, the share of the fitted rows that are less isolated in the data than it is."
+        new = self._new_points(X)
+        if "novelty" not in self._on_request:
+            self._on_request["novelty"] = Novelty.of(self._map.search, self.n_jobs)
+        return self._on_request["novelty"](new, self.n_jobs)
 
     def quality(self) -> Quality:
         "The scores of `embedding_quality` for this map, with a verdict on each class and pair of classes."
         check_is_fitted(self)
-        if not self._scores:
+        if "quality" not in self._on_request:
             points, n_neighbors = self._map.points, min(32, max((len(self._map.points) - 1) // 2, 1))
-            labels = self.class_index_, self.classes_
-            self._scores.append(score_map(points, self._map.positions, *labels, n_neighbors, n_jobs=self.n_jobs))
-        return copy(self._scores[0])
+            self._on_request["quality"] = score_map(
+                points, self._map.positions, self.class_index_, self.classes_, n_neighbors, n_jobs=self.n_jobs
+            )
+        return copy(self._on_request["quality"])
 
     def summary(self) -> Summary:
         "The map's scores, with the accuracy in the data beside that on the map, and whether the map flatters."

@@ -140,6 +140,7 @@ def _refine(
     began = time.perf_counter()
     n_shared, n_own = list_widths(settings.perplexity)
     lists, listed_squared = _data_neighbors(points, n_own, settings)
+    points = points.rounded(listed_squared[:, n_own // 2])
     their_scales = placed.scales if scales_out is None else scales_out[is_placed]
     roomy = _make_room(placed.positions, their_scales, settings)
     positions = _seat_newcomers(roomy, their_scales, is_placed, lists, listed_squared, settings.rng)

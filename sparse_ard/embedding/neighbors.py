@@ -7,11 +7,11 @@ __all__ = ['nearest_columns', 'NeighborSearch']
 
 # %% ../../nbs/embedding/07_neighbors.ipynb #6e6b4f8d
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from .distances import Points, row_blocks
@@ -36,62 +36,97 @@ def nearest_columns(squared: Floats, k: int) -> Ints:
     return columns
 
 # %% ../../nbs/embedding/07_neighbors.ipynb #10eef211
-@contextmanager
-def _serial_faiss() -> Iterator[Any]:
-    import faiss
-
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield faiss
-    finally:
-        faiss.omp_set_num_threads(before)
+_KMEANS_STEPS, _SAMPLE_PER_CELL = 5, 32
 
 
-def _inverted_file(vectors: Floats, k: int) -> tuple[Any, Ints]:
-    "The index, and the cell of each vector."
-    n_points, n_features = vectors.shape
-    n_cells, n_candidates = round(2 * math.sqrt(n_points)), 12 * k
-    with _serial_faiss() as faiss:
-        index = faiss.index_factory(n_features, f"IVF{n_cells},Flat")
-        # Rough cells will do, so k-means gets few steps and a sample of the points.
-        index.cp.niter = 5
-        index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 1, 32
-        index.train(vectors)
-        index.add(vectors)
-        cells = index.quantizer.assign(vectors, 1)[:, 0]
-    index.nprobe = max(6, math.ceil(n_candidates * n_cells / n_points))
-    index.max_codes = 8 * index.nprobe * n_points // n_cells  # Copies of one point can make a cell of any size
-    return index, cells
+def _nearest_centres(vectors: Floats, centres: Floats, k: int) -> Ints:
+    halves = (centres**2).sum(axis=1) / 2  # The vector's own length would not change the order
+    blocks = row_blocks(len(vectors), len(centres), 2**17)
+    return np.vstack([nearest_columns(halves - vectors[rows] @ centres.T, k) for rows in blocks])
+
+
+def _cell_centres(vectors: Floats, n_cells: int) -> Floats:
+    sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: _SAMPLE_PER_CELL * n_cells]]
+    centres = sample[:n_cells]
+    for _ in range(_KMEANS_STEPS):
+        cells = np.unique(_nearest_centres(sample, centres, 1)[:, 0], return_inverse=True)[1]  # Empty ones go
+        shares = (1 / np.bincount(cells))[cells].astype(sample.dtype)
+        centres = sparse.csr_array((shares, (cells, np.arange(len(sample))))) @ sample
+    return centres
+
+# %% ../../nbs/embedding/07_neighbors.ipynb #ba87484a
+@kernel
+def _scan(queries: Floats, probes: Ints, vectors: Floats, bounds: Ints, k: int, most_read: int) -> Ints:
+    "The rows of each query's k nearest vectors within the cells that it probes; -1 if those hold too few."
+    found = np.full((len(queries), k), -1, np.int32)
+    squared, rows = np.empty(most_read, vectors.dtype), np.empty(most_read, np.int32)
+    for i in range(len(queries)):
+        n_read = 0
+        for cell in probes[i]:
+            for j in range(bounds[cell], min(bounds[cell + 1], bounds[cell] + most_read - n_read)):
+                total = vectors.dtype.type(0)
+                for axis in range(vectors.shape[1]):
+                    difference = queries[i, axis] - vectors[np.uint32(j), axis]
+                    total += difference * difference
+                squared[n_read], rows[n_read] = total, j
+                n_read += 1
+        best = nearest_columns(squared[:n_read].reshape(1, n_read), k)[0]
+        for slot in range(min(k, n_read)):
+            found[i, slot] = rows[best[slot]]
+    return found
+
+
+@dataclass(frozen=True)
+class _InvertedFile:
+    centres: Floats  # (n_cells, n_features)
+    vectors: Floats  # (n_points, n_features) Cell by cell
+    order: Ints  # (n_points,) The number that each of them had
+    bounds: Ints  # (n_cells + 1,) Where each cell starts
+
+    @classmethod
+    def of(cls, vectors: Floats) -> Self:
+        centres = _cell_centres(vectors, round(2 * math.sqrt(len(vectors))))
+        cells = _nearest_centres(vectors, centres, 1)[:, 0]
+        order = np.argsort(cells, kind="stable").astype(np.int32)
+        return cls(centres, vectors[order], order, np.searchsorted(cells[order], np.arange(len(centres) + 1)))
+
+    def search(self, queries: Floats, k: int) -> Ints:
+        cell_size, n_candidates = math.ceil(math.sqrt(len(self.vectors)) / 2), 12 * k
+        n_probes = min(max(6, math.ceil(n_candidates / cell_size)), len(self.centres))
+        probes = _nearest_centres(queries, self.centres, n_probes)
+        found = _scan(queries, probes, self.vectors, self.bounds, k, 8 * max(n_probes * cell_size, k))
+        return np.where(found < 0, found, self.order[found])
 
 # %% ../../nbs/embedding/07_neighbors.ipynb #5a6e783c
-_MAX_UNINDEXED, _MAX_INDEXED_FEATURES = 2000, 128
+_MAX_INDEXED_FEATURES = 128
+_LANES = 32  # Vector instructions add up this many numbers at a time, and any remainder one by one
 
 
 class NeighborSearch:
     "Finds the `k` nearest of some points, to themselves or to others. Any number of threads may search at once."
 
-    def __init__(self, points: Points, k: int) -> None:
+    def __init__(self, points: Points, k: int, most_unindexed: int = 2000) -> None:
         self.points, self.k = points, min(k, len(points))
-        self.order = np.arange(len(points))  # Searching for the points themselves is quickest in this order
+        self.order: Ints = np.arange(len(points))  # Searching for the points themselves is quickest in this order
         self._index, self._directions = None, None
-        vectors = points.vectors() if len(points) > _MAX_UNINDEXED else None
+        vectors = points.vectors() if len(points) > most_unindexed else None
         if isinstance(vectors, np.ndarray):
             if vectors.shape[1] > _MAX_INDEXED_FEATURES:
-                sample = vectors[:: len(vectors) // 1000]
+                sample = vectors[:: len(vectors) // 1000].astype(np.float32)
                 self._directions = randomized_svd(sample, _MAX_INDEXED_FEATURES, n_iter=0, random_state=0)[2].T
-            self._index, cells = _inverted_file(self._project(vectors), self.k)
-            self.order = np.argsort(cells, kind="stable")
+            self._index = _InvertedFile.of(self._project(vectors))
+            self.order = self._index.order
 
     def _project(self, vectors: Floats) -> Floats:
-        return np.ascontiguousarray(vectors if self._directions is None else vectors @ self._directions, np.float32)
+        single = np.ascontiguousarray(vectors, np.float32)
+        single = single if self._directions is None else single @ self._directions
+        return np.pad(single, [(0, 0), (0, -single.shape[1] % _LANES if single.shape[1] > 8 else 0)])
 
     def _propose(self, queries: Points) -> Ints:
         if self._index is None:
             blocks = row_blocks(len(queries), len(self.points))
             return np.vstack([nearest_columns(queries[rows].squared_to(self.points), self.k) for rows in blocks])
-        with _serial_faiss():
-            return self._index.search(self._project(queries.vectors()), self.k)[1].astype(np.int32)
+        return self._index.search(self._project(queries.vectors()), self.k)
 
     def __call__(self, queries: Points) -> tuple[Ints, Floats]:
         "Each query's neighbours, nearest first, and their squared distances, which are infinite if too few were found."

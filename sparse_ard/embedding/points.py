@@ -88,6 +88,9 @@ class PrecomputedPoints(Points):
     def squared_to(self, others: Self) -> Floats:
         return self.squared[np.ix_(self.data, others.data)]
 
+    def squared_among(self, lists: Ints) -> Floats:
+        return self.squared[self.data[lists][:, :, None], self.data[lists][:, None, :]]
+
     def squared_to_listed(self, others: Self, lists: Ints) -> Floats:
         return self.squared[self.data[:, None], others.data[lists]]
 

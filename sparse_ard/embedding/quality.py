@@ -95,7 +95,7 @@ class Quality(ShowsSummary, Bunch):
 
     def __init__(self, scores: Any = (), separation: Separation | None = None, gains_overall: bool = False) -> None:
         super().__init__(**dict(scores))
-        vars(self).update(_separation=separation, _gains_overall=gains_overall)  # Not keys: those are all numbers
+        self.__dict__.update(_separation=separation, _gains_overall=gains_overall)  # Not keys: those are all numbers
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self), self._separation, self._gains_overall)

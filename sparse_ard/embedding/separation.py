@@ -26,7 +26,7 @@ _FALSE_ALARMS = 0.05
 
 def exceeds(higher: Floats, lower: Floats, variance: Floats) -> Mask:
     "Where one accuracy is above another by more than the margin, and by more than chance."
-    n_tests = max(np.sum(lower < 1 - MARGIN), 1)
+    n_tests = max(int(np.sum(lower < 1 - MARGIN)), 1)
     return higher - lower > np.maximum(MARGIN, -ndtri(_FALSE_ALARMS / n_tests) * np.sqrt(2 * variance))
 
 # %% ../../nbs/embedding/14_separation.ipynb #18d94d47

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.markers import MarkerStyle
+from matplotlib.path import Path
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Affine2D, Bbox
 from scipy.ndimage import uniform_filter
@@ -38,15 +38,17 @@ def point_outwards(ax: Axes, offsets: Floats, colors: Any) -> None:
     "Mark the edge of the axes in the direction of each of `offsets` from their centre."
     places = 0.5 + 0.485 * offsets / np.abs(offsets).max(axis=1, keepdims=True)
     label = f"{len(offsets):,} far point{'s' * (len(offsets) > 1)} beyond the edge"
-    heads = ax.scatter(*places.T, s=50, c=colors, edgecolors=INK, linewidths=0.5, transform=ax.transAxes)
-    head = MarkerStyle(">").get_path().transformed(MarkerStyle(">").get_transform().scale(1.3, 0.7))
+    heads = ax.scatter(
+        places[:, 0], places[:, 1], s=50, c=colors, edgecolors=INK, linewidths=0.5, transform=ax.transAxes
+    )
+    head = Path([(0.65, 0), (-0.65, 0.35), (-0.65, -0.35), (0.65, 0)], closed=True)
     heads.set_paths([head.transformed(Affine2D().rotate(angle)) for angle in np.arctan2(*offsets.T[::-1])])
     ax.set_title(label, loc="right", fontsize="x-small")
 
 
 def is_outside(positions: Floats, low: Floats, high: Floats) -> Mask:
     "Which points lie outside a box."
-    return ((positions < low) | (positions > high)).any(axis=1)
+    return np.logical_or.reduce((positions < low) | (positions > high), axis=1)
 
 # %% ../../nbs/plot/21_framing.ipynb #40cb745f
 _MOST_CANDIDATES = 200

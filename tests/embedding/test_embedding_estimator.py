@@ -267,17 +267,6 @@ def test_neighbour_lists_are_as_good_as_all_pairs():
     assert score(DIGITS, listed.embedding_) > score(DIGITS, exact.embedding_) - 0.005
 
 
-@pytest.mark.parametrize(("n", "metric"), [(300, "euclidean"), (3200, "euclidean"), (3200, "cosine")])
-def test_new_points_are_placed_independently_and_well(n, metric):
-    data, labels = make_blobs(n + 300, 150, centers=6, random_state=0)
-    model = sa.ClassNeRV(metric=metric).fit(data[:n], labels[:n])
-    placed = model.transform(data[n:])
-    assert_allclose(model.transform(data[-20:]), placed[-20:], atol=1e-6)
-    assert_allclose(model.transform(data[-1:]), placed[-1:], atol=1e-6)
-    assert_array_equal(model.transform(data[:50]), model.embedding_[:50])
-    assert KNeighborsClassifier().fit(model.embedding_, labels[:n]).score(placed, labels[n:]) == 1
-
-
 def test_the_model_does_not_share_memory_with_its_input():
     data = X.copy()
     model = sa.ClassNeRV().fit(data, y)

@@ -57,9 +57,8 @@ X = np.random.default_rng(0).normal(size=(3100, 30))
 def fit(n):
     return sa.ClassNeRV(n_jobs=2).fit_transform(X[:n])
 fit(100)
-assert not {"faiss", "matplotlib"} & set(sys.modules)
+assert "matplotlib" not in sys.modules
 expected = fit(3100)
-assert sys.modules["faiss"].omp_get_max_threads() == 2
 with multiprocessing.get_context("fork").Pool(1) as pool:
     assert np.array_equal(pool.apply_async(fit, [3100]).get(60), expected)
 """)
