@@ -49,7 +49,7 @@ class Layout:
         self.word = self.filled & ~self.figure
         self.word[self.word] = [not is_missing(cell) for cell in self.top[self.word]]
         surely_data = self._survey()
-        if header and not self.filled[header - 1 : header].any():
+        if header and not (header > 0 and self.filled[header - 1 : header].any()):
             raise ValueError(f"--header {header} points at an empty row, or too far down the file.")
         self.header = self._find_header(surely_data) if header is None else header - 1 if header else None
         self.notes: list[str] = []
@@ -123,10 +123,24 @@ class Layout:
         if not (is_data := (has_number | is_gap)[self.header + 1 :]).any():
             raise ValueError("The file has names, but no rows of numbers.")
         self.names, self.start = self._names(self.header), self.header + 1 + int(is_data.argmax())
+        self.names = self._without_lone_mark(self.names)
         self._skip(0, self.header, "above the table")
         self._skip(self.header + 1, self.start, "between the names and the numbers")
         if not is_chosen and self.figure[self.header].any():
             self.notes.append(f"Took row {self.header + 1} as the names. If it is data, add --header 0.")
+
+    def _without_lone_mark(self, names: list[str]) -> list[str]:
+        "A first cell of `#` heads the numbers of the rows, unless the names would then run one past the values."
+        width = np.count_nonzero(names)
+        rows = [row for row in self.source.top[self.start :] if any(row)]
+        if names[0] not in ("#", "%") or self.source.separator == "" or max(map(len, rows)) != width - 1:
+            return names
+        if all(row[0].isdigit() for row in rows):
+            raise ValueError(
+                f"The first name, {names[0]!r}, could head a column or mark a comment, since each row is one cell "
+                "short of the names. Give that column another name, or delete the mark and its separator."
+            )
+        return names[1:]
 
     def _skip(self, start: int, stop: int, where: str) -> None:
         rows = start + np.flatnonzero(self.filled[start:stop].any(axis=1))

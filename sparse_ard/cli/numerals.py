@@ -46,28 +46,43 @@ def proved_marks(text: pd.Series) -> set[str]:
     return {mark for mark, proof in [(".", point & ~comma), (",", comma & ~point)] if proof.any()}
 
 # %% ../../nbs/cli/02_numerals.ipynb #1529a0e2
-_PLAIN = {",": ".", "−": "-", "[dD]": "e"}
+def _converted(text: pd.Series, rewritten: dict[str, str]) -> NDArray[np.float64]:
+    for old, new in rewritten.items():
+        text = text.str.replace(old, new, regex=len(old) > 1)
+    return text.astype("float64[pyarrow]").to_numpy(float)
+
+
+def _by_spelling(text: pd.Series, marks: set[str], is_firm: NDArray[np.bool_]) -> NDArray[np.float64]:
+    values = np.full(len(text), np.nan)
+    for mark in sorted(".,", key=lambda mark: mark not in marks):
+        fits = matches(text, _spelling(mark)) & np.isnan(values)
+        if len(marks) != 1:
+            fits &= ~matches(text, two_way()) | is_firm & matches(text, two_way(mark))
+        values[fits] = _converted(text[fits], {f"[{_OTHER[mark]}{_SPACES}%]": "", ",": ".", "−": "-", "[dD]": "e"})
+    values[text.str.endswith("%").to_numpy(bool)] /= 100
+    values[matches(text, "(?i:true)")], values[matches(text, "(?i:false)")] = 1, 0
+    return values
 
 
 def read_numbers(
     text: pd.Series,  # The cells of a table, column after column
     n_columns: int,
-    marks: set[str],  # The decimal marks that are proved
+    marks: set[str],  # The decimal marks that are known so far
     separator: str,
-) -> NDArray[np.float64]:
-    "The number in each cell, and NaN where there is none or it is ambiguous."
-    values = np.full(len(text), np.nan)
-    for mark in sorted(".,", key=lambda mark: mark not in marks):
-        fits = matches(text, _spelling(mark)) & np.isnan(values)
-        if len(marks) != 1:  # Only custom can settle these cells, and only as decimals
-            whole = matches(text, r"[-+−]?[1-9]\d*").reshape(n_columns, -1)
-            is_firm = np.repeat(~whole.any(axis=1) | (separator in (",", " ")), whole.shape[1])
-            is_firm &= not marks and mark == ("," if separator == ";" else ".")
-            fits &= ~matches(text, two_way()) | is_firm & matches(text, two_way(mark))
-        plain = text[fits].str.replace(f"[{_OTHER[mark]}{_SPACES}%]", "", regex=True)
-        for old, new in _PLAIN.items():
-            plain = plain.str.replace(old, new, regex=True)
-        values[fits] = plain.astype("float64[pyarrow]")
-    values[text.str.endswith("%").to_numpy(bool)] /= 100
-    values[matches(text, "(?i:true)")], values[matches(text, "(?i:false)")] = 1, 0
-    return values
+    is_given: bool = False,  # Whether the user named the mark, so that no cell can overrule it
+) -> tuple[NDArray[np.float64], list[str]]:
+    "The number in each cell, NaN where there is none or it is ambiguous, and a note if thousands marks were met."
+    values, is_firm = np.zeros(len(text)), np.zeros(len(text), bool)
+    # Most cells are plain, and one pattern in place of a dozen disposes of them.
+    is_plain = matches(text, rf"-?\d+([{min(marks)}]\d+)?" if len(marks) == 1 else r"-?\d+")
+    values[is_plain], rest = _converted(text[is_plain], {",": "."}), text[~is_plain]
+    marks = marks if is_given else marks | proved_marks(rest)
+    if not marks:
+        has_whole = (is_plain & (values != 0)).reshape(n_columns, -1).any(axis=1) & (separator not in (",", " "))
+        is_firm = np.repeat(~has_whole, len(text) // n_columns) & matches(
+            text, two_way("," if separator == ";" else ".")
+        )
+    values[~is_plain] = _by_spelling(rest, marks, is_firm[~is_plain])
+    if len(marks) == 1 and matches(rest, two_way(other := _OTHER[min(marks)])).any():
+        return values, [f"Read {other!r} as a thousands mark, because the decimal mark is {min(marks)!r}."]
+    return values, []

@@ -18,7 +18,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .layout import Layout, is_comment, is_figure, is_missing, loosely, names_time, skipped
-from .numerals import as_text, matches, proved_marks, read_numbers, two_way
+from .numerals import as_text, matches, proved_marks, read_numbers
 from .sources import Sheet, Text, open_source, spelled
 from .table import Table
 
@@ -32,9 +32,10 @@ def _split(column: pd.Series) -> tuple[NDArray[np.float64], pd.Series]:
     return numbers, as_text(column.astype(str).where(column.notna(), "")).str.strip(" \t\r\n\u00a0\u3000\ufeff")
 
 
-def _table_of(frame: pd.DataFrame, first_row: int, decimal: str | None, marks: set[str], separator: str) -> Table:
+def _table_of(frame: pd.DataFrame, first_row: int, marks: set[str], is_given: bool, separator: str) -> Table:
     frame.index = pd.RangeIndex(first_row, first_row + len(frame), name="row")
-    values, texts, notes = np.empty(frame.shape, order="F"), {}, []
+    notes: list[str] = []
+    values, texts = np.empty(frame.shape, order="F"), {}
     for place, (_, column) in enumerate(frame.items()):
         if column.dtype.kind in "iuf":
             values[:, place] = column.to_numpy(float, na_value=np.nan)
@@ -42,11 +43,8 @@ def _table_of(frame: pd.DataFrame, first_row: int, decimal: str | None, marks: s
             values[:, place], texts[place] = _split(column)
     if texts:
         flat = pd.concat(texts.values(), ignore_index=True)
-        marks = {decimal} if decimal else marks | proved_marks(flat)
-        read = read_numbers(flat, len(texts), marks, separator).reshape(len(texts), -1).T
-        values[:, list(texts)] = np.fmax(values[:, list(texts)], read)  # At most one of the two is a number
-        if len(marks) == 1 and matches(flat, two_way(other := min({*".,"} - marks))).any():
-            notes.append(f"Read {other!r} as a thousands mark, because the decimal mark is {min(marks)!r}.")
+        read, notes = read_numbers(flat, len(texts), marks, separator, is_given)
+        values[:, list(texts)] = np.fmax(values[:, list(texts)], read.reshape(len(texts), -1).T)  # One of them is NaN
     return Table([""] * frame.shape[1], values, pd.DataFrame(texts, frame.index), notes)
 
 
@@ -141,7 +139,7 @@ _ROW_NAMES = r"|#|Unnamed: 0(\.\d+)*|__index_level_\d+__"
 
 
 def _body(source: Text | Sheet, layout: Layout, as_typed: Sequence[str], decimal: str | None) -> Table:
-    marks = {decimal} if decimal else set()
+    marks = set(decimal or "")
     if isinstance(source, Text) and not decimal:
         marks = proved_marks(pd.Series(layout.top[layout.start :].ravel()[:400], dtype=object))
     places = [place for place, name in enumerate(layout.names) if loosely(name) in map(loosely, as_typed)]
@@ -150,7 +148,7 @@ def _body(source: Text | Sheet, layout: Layout, as_typed: Sequence[str], decimal
     frame = source.body(layout.start, places, min(known) if len(known) == 1 else None)
     n_named = max((place + 1 for place, name in enumerate(layout.names) if name), default=0)
     frame = frame if n_named <= frame.shape[1] else frame.reindex(columns=range(n_named))
-    table = _table_of(frame, layout.start + 1, decimal, marks, source.separator)
+    table = _table_of(frame, layout.start + 1, marks, bool(decimal), source.separator)
     del frame  # As large as the table
     has_cells = np.asarray(_filled(table).any(axis=1))
     table = _without_foot(table if has_cells.all() else table.take(has_cells), layout)
@@ -202,7 +200,7 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         if source.empty:
             raise ValueError("The file has no rows of numbers.")
-        table = replace(_table_of(source, 1, decimal, set(), ""), names=list(map(str, source)))
+        table = replace(_table_of(source, 1, set(decimal or ""), bool(decimal), ""), names=list(map(str, source)))
     else:
         layout = Layout(source, wanted, header)
         notes += layout.notes

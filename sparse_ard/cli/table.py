@@ -95,8 +95,8 @@ class Table:
         values = self.values[:, column]
         if column not in self.text:
             return np.isnan(values) | np.isin(values, _as_numbers(self.missing))
-        text = self.text[column]
-        is_usual = np.isnan(values) & matches(text, pattern) & ~text.isin(self.not_missing).to_numpy(bool)
+        text, is_usual = self.text[column], np.isnan(values)
+        is_usual[is_usual] = matches(text[is_usual], pattern) & ~text[is_usual].isin(self.not_missing).to_numpy(bool)
         return is_usual | np.isin(values, _as_numbers(self.missing)) | text.isin(self.missing).to_numpy(bool)
 
     def labels(self, column: int, allow_missing: bool = True) -> pd.Series:

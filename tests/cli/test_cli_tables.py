@@ -93,6 +93,7 @@ SAME = {
     "separator line": "sep=;\n" + GERMAN,
     "comment as header": "# made by a solver\n# " + CLEAN.replace(",", " "),
     "comment as header, with commas": "# " + CLEAN,
+    "comment as header, with tabs": "#\t" + CLEAN.replace(",", "\t"),
     "groups above the names": "Input,,Output\n" + CLEAN,
     "units": HEAD + "s,mg,kg/ha\n" + BODY,
     "dashes for units": HEAD + "-,-,-\n" + BODY,
@@ -138,6 +139,7 @@ REFUSED = {
     "thousands or decimals": ("a;b\n1;980\n2;1.234\n", "Row 3, column 'b': '1.234'.*--decimal"),
     "quoted thousands or decimals": ('a,b\n1,"1,234"\n2,"2,500"\n', "Row 2, column 'b': '1,234'.*--decimal"),
     "numbered columns": ("0,1,2\n" + BODY, "--header 1 or --header 0"),
+    "mark or name": ("#,dose,notes\n1,2.5\n2,3.5\n", "could head a column or mark a comment"),
     "repeated name": ("a,b,a\n" + BODY, "2 columns are named 'a'"),
     "open quote": (CLEAN + '1,"2,3\n', "cannot be read as a table"),
     "names only": (HEAD, "no rows of numbers"),
@@ -241,7 +243,7 @@ def test_any_text_gives_numbers_or_a_message(tmp_path_factory, text):
     try:
         outcome = np.isfinite(list(numbers(read_table(path)).values())).all()
     except ValueError as error:
-        outcome = str(error).startswith(("The file", "Row", "No column")) or "columns are named" in str(error)
+        outcome = str(error).startswith(("The fi", "Row", "No column")) or "columns are named" in str(error)
     assert outcome
 
 
