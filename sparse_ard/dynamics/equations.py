@@ -161,6 +161,24 @@ class Equations(Record):
             raise ValueError("x must hold a vector of coordinates for each axis of space, and these equations have 0.")
         return simulate(self, start, t, controls, rtol)
 
+    def forecast(self, t: Any, level: float = 0.95, controls: Any = None, trajectory: int = 0) -> Any:
+        """Continue `states` past the last sample. Returns three tables like it: `value`, `low` and `high`.
+
+        Parameters
+        ----------
+        t : array
+            Times on the axis of the data, none before their last. For a recurrence, the number of steps.
+        level : float
+            The probability that the band holds the true state at any one time.
+        controls : array or callable, optional
+            Their values at the times `t`, or a function of time.
+        trajectory : int
+            Which run to continue.
+        """
+        from sparse_ard.dynamics.solve.forecast import forecast
+
+        return forecast(self, t, level, controls, trajectory)
+
     def refit(self, *data: Any, terms: Mapping[str, Any] | None = None, **options: Any) -> "Equations":
         """Fit again, and return the new equations.
 
@@ -172,7 +190,7 @@ class Equations(Record):
         return Equations.of(refit(self, *data, terms=terms, **options))
 
     def plot(self, axes: Any = None, trajectory: int = 0) -> Any:
-        "Draw the training data beside a simulation from their start, and return the axes."
+        "Draw one run's data, its fitted path and band, and a simulation from its start. Returns the axes."
         from sparse_ard.plot.dynamics import simulation
 
         return simulation(self, axes, trajectory)

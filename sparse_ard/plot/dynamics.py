@@ -8,16 +8,16 @@ __all__ = ['MAX_STATES', 'MAX_FIELDS', 'panel_shape', 'simulation', 'front']
 # %% ../../nbs/plot/10_dynamics.ipynb #f915d6c0
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ..dynamics.equations import Equations
 from ..dynamics.solve.field_replay import replay_fields
-from ..dynamics.solve.replay import Replay, replay
+from ..dynamics.solve.replay import replay
 from .fields import draw_field
-from .style import BLUE, GREY, VERMILION, logarithmic, panel, panels, shortened
+from .style import BLUE, VERMILION, logarithmic, panel, panels
+from .trajectories import draw_states
 
 # %% ../../nbs/plot/10_dynamics.ipynb #c04f2776
 MAX_STATES, MAX_FIELDS = 6, 3
@@ -30,27 +30,13 @@ def panel_shape(equations: Equations) -> tuple[int, int]:
         return min(n, MAX_STATES), 1
     return min(n, MAX_FIELDS), 3 if len(equations.grid) == 1 else 4
 
-
-def _draw_states(axes: NDArray[Any], equations: Equations, run: Replay) -> None:
-    dot = float(np.clip(60 / np.sqrt(len(run.times)), 1.5, 7))
-    for ax, name, data, simulated in zip(
-        axes.flat, equations.variables.names, run.data.T, run.simulated.T, strict=False
-    ):
-        ax.plot(run.times, data, ".", color=GREY, markersize=dot, label="data")
-        ax.set(ylabel=shortened(name), ymargin=0.15)
-        ax.set_ylim(ax.get_ylim())
-        ax.plot(run.times, simulated, color=BLUE, linewidth=1.2, label="simulation")
-    axes[-1, 0].set_xlabel("t")
-    axes[-1, 0].xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
-    axes[0, 0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, borderaxespad=0, borderpad=0.1)
-
 # %% ../../nbs/plot/10_dynamics.ipynb #6c787e97
 def simulation(
     equations: Equations,  # A result that still has its training data
     axes: Any = None,  # One per state; or for each field, three if it is on a line and otherwise four
     trajectory: int = 0,  # Which one, if there were several
 ) -> NDArray[Any]:
-    "Draw the training data beside a simulation from their start: up to six states, or three fields."
+    "Draw the data, any fitted path with its 95 % band, and a simulation from their start: six states or three fields."
     run = (replay_fields if equations.grid else replay)(equations, trajectory)
     rows, columns = panel_shape(equations)
     size = (9, 0.3 + 2.4 * rows) if equations.grid else (7, 1.2 + 1.2 * rows)
@@ -59,7 +45,7 @@ def simulation(
         for i, row in enumerate(grid):
             draw_field(row, equations, run, i)
     else:
-        _draw_states(grid, equations, run)
+        draw_states(list(grid.flat), equations.in_run(trajectory), run)
     shown = f"The first {rows} of {len(equations.models)} variables. " if rows < len(equations.models) else ""
     n_runs = len(equations.training_data().times)
     shown += f"Trajectory {trajectory}, of 0 to {n_runs - 1}. " if n_runs > 1 else ""
@@ -69,7 +55,10 @@ def simulation(
     return grid
 
 # %% ../../nbs/plot/10_dynamics.ipynb #cdf62220
-def front(equations: Equations, ax: Axes | None = None) -> Axes:
+def front(
+    equations: Equations,  # A result, with its alternatives
+    ax: Axes | None = None,
+) -> Axes:
     "Draw the least error that each number of terms can reach, and mark these equations."
     ax, rivals = panel(ax, size=(5, 3.2)), equations.front()
     errors = [rival.error for rival in rivals]

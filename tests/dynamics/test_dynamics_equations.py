@@ -322,8 +322,8 @@ def test_a_replay_finds_the_start_despite_noise_gaps_and_controls():
     table = np.c_[data.x, data.controls]
     table[:3], table[10:15, 0], table[100, 2] = np.nan, np.nan, np.nan
     run = replay(with_data(data, [table]))
-    assert_array_equal(run.times, data.t[3:])
-    assert np.std(run.simulated - data.clean[3:]) < 0.1 * data.clean.std()
+    assert run.simulated_times[0] == data.t[3]
+    assert np.std(run.simulated[np.isin(run.simulated_times, data.t)] - data.clean[3:]) < 0.1 * data.clean.std()
 
 
 def test_plots_draw_the_data_and_say_why_a_simulation_is_missing():

@@ -11,8 +11,10 @@ from scipy.integrate import solve_ivp
 
 import sparse_ard as sa
 from sparse_ard.datasets.trajectories import known_models
+from sparse_ard.dynamics.io.known import read_known
 from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, weak_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
+from sparse_ard.dynamics.model.record import Equation, Model
 from sparse_ard.dynamics.model.variables import Variables
 from sparse_ard.dynamics.solve import ode_solver
 
@@ -58,11 +60,12 @@ def test_a_series_with_gaps_is_not_taken_for_a_polynomial():
 
 
 @pytest.mark.parametrize("name", ["lorenz63", "lorenz96", "rossler", "van_der_pol", "pendulum"])
-def test_taylor_series_agree_with_lsoda(name, monkeypatch):
+def test_compiled_methods_agree_with_lsoda(name, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ode_solver, "_by_lsoda", None)
         by_series = getattr(sa.datasets, name)(t=T).clean
     monkeypatch.setattr(ode_solver, "by_taylor_series", lambda *_: None)
+    monkeypatch.setattr(ode_solver, "_by_steps", lambda *_: None)
     assert_allclose(by_series, getattr(sa.datasets, name)(t=T).clean, atol=1e-4)
 
 
@@ -106,7 +109,7 @@ def test_a_row_of_a_table_is_matched_by_name():
 
 @pytest.mark.parametrize(
     ("side", "time"),
-    [({"x^2": 1.0}, 1.0), ({"x^3": 2.0}, 0.25), ({"sign(x)": -1.0}, 1.0), ({"1": -1, "log(x)": 1e-9}, 1.0)],
+    [({"x^2": 1.0}, 1.0), ({"x^3": 2.0}, 0.25), ({"1": -1, "log(x)": 1e-9}, 1.0)],
 )
 def test_a_blow_up_says_when(side, time, capfd):
     with pytest.raises(sa.BlowUpError, match="blows up at t = ") as caught:
@@ -116,6 +119,60 @@ def test_a_blow_up_says_when(side, time, capfd):
     assert np.isfinite(error.partial[time - 0.05 > T]).all()
     assert np.isnan(error.partial[time + 0.05 < T]).all()
     assert capfd.readouterr() == ("", "")
+
+
+def written(known, controls=(), lags=0, **parts):
+    names = tuple(left.removesuffix("[n+1]").rstrip("'") for left in known)
+    read = read_known(Variables(names, controls, lags=lags), known)
+    models = [Model.exact({term: coef.value for term, coef in side.formulas.items()}) for side in read.sides]
+    return sa.Equations(read.variables, tuple(map(Equation, models)), **parts)
+
+
+@pytest.mark.parametrize("text", ["-x - 0.1*x'", "-sin(x) - 0.02*x'", "-x - x^3 - 3*x'"])
+def test_a_damped_oscillator_comes_to_rest(text):
+    t = np.r_[0, 1, np.linspace(1e7, 1e8, 10)]
+    path = written({"x''": text}).simulate([1, 0], t)[:, 0]
+    assert path[1] > 0.5
+    assert_allclose(path[2:], 0, atol=1e-11)
+
+
+def test_dry_friction_sticks_and_a_tank_stays_empty():
+    assert_allclose(written({"x'": "-sign(x)"}).simulate([1], T)[:, 0], np.maximum(1 - T, 0), atol=1e-5)
+    assert_allclose(written({"h'": "-2*sqrt(h)"}).simulate([1], T)[:, 0], np.maximum(1 - T, 0) ** 2, atol=1e-8)
+
+
+@pytest.mark.parametrize("controls", [np.cos, np.cos(np.linspace(0, 2, 401))])
+def test_every_kind_of_term(controls):
+    known = {"x'": "2*y^1.5/(0.3 + y^1.5) - x*log(x) + u(t - 0.37)*logistic(x - y)", "y'": "exp(-x)*|sin(3*t)| - y/x"}
+
+    def by_hand(t, v):
+        (x, y), late = v, np.cos(t - 0.37 if callable(controls) else max(t - 0.37, 0))
+        uptake = 2 / (0.3 / y**1.5 + 1)
+        return uptake - x * np.log(x) + late / (1 + np.exp(y - x)), np.exp(-x) * abs(np.sin(3 * t)) - y / x
+
+    t = np.linspace(0, 2, 401)
+    expected = solve_ivp(by_hand, (0, 2), [1, 0.5], t_eval=t, rtol=1e-10, atol=1e-12).y.T
+    assert_allclose(written(known, ("u",)).simulate([1, 0.5], t, controls=controls), expected, atol=1e-6)
+
+
+def test_a_held_control_jumps_at_its_samples():
+    u = np.random.default_rng(0).normal(size=len(T))
+    path = written({"x'": "u(t - 0.05)"}, ("u",), held=(True,)).simulate([0], T, controls=u)[:, 0]
+    assert_allclose(np.diff(path), 0.05 * (u[:-1] + np.r_[u[0], u[:-2]]), atol=1e-12)
+
+
+def test_recurrences_line_up_with_their_data():
+    u, x = np.random.default_rng(0).normal(size=30), [0.1, 0.2]
+    for n in range(1, 29):
+        x.append(1 - 0.9 * x[n] ** 2 + 0.3 * x[n - 1] + 0.01 * u[n] - 0.02 * u[n - 1] + 0.001 * n)
+    text = "1 - 0.9*x^2 + 0.3*x[n-1] + 0.01*u - 0.02*u[n-1] + 0.001*n"
+    found = written({"x[n+1]": text}, ("u",), lags=1, layout="series")
+    assert_allclose(found.simulate(x[:2], 30, controls=u), x)
+    assert_allclose(found.simulate({"x": x[5:7]}, range(5, 30), controls=lambda n: u[int(n)]), x[5:])
+    assert_allclose(found.rates(x, controls=u)[1:-1], x[2:])
+    with pytest.raises(sa.BlowUpError) as caught:
+        written({"x[n+1]": "x^2"}, lags=1).simulate([10], 20)
+    assert (caught.value.time, caught.value.partial[8, 0]) == (9, pytest.approx(1e256))
 
 
 def test_a_solution_that_spins_ever_faster_is_given_up():

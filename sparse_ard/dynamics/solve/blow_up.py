@@ -6,6 +6,7 @@
 __all__ = ['BlowUpError', 'Pace']
 
 # %% ../../../nbs/dynamics/solve/01_blow_up.ipynb #af099ee8
+from collections.abc import Callable
 from typing import Any
 
 # %% ../../../nbs/dynamics/solve/01_blow_up.ipynb #01fd864b
@@ -34,12 +35,13 @@ class Pace:
         self._mark, self._end, self._lap = start, end, lap
         self._steps, self._best = 0, 0.0
 
-    def step(self, time: float) -> None:
+    def step(self, time: float, may_quicken: Callable[[], bool] = bool) -> None:
+        "`may_quicken` is asked once a lap whether the steps can be expected to grow."
         self._steps += 1
         if self._steps % self._lap:
             return
         advance, remaining = time - self._mark, self._end - time
         self._mark, self._best = time, max(self._best, advance)
         collapsed = advance < self._best / _COLLAPSE and remaining > _OUT_OF_REACH * advance
-        if collapsed or remaining > _HOPELESS * self._best:
+        if collapsed or (not may_quicken() and remaining > _HOPELESS * self._best):
             raise BlowUpError(time)

@@ -6,17 +6,17 @@
 __all__ = ['MAX_SAMPLES', 'Replay', 'attempt', 'replay']
 
 # %% ../../../nbs/dynamics/solve/08_replay.ipynb #ffb0a901
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
 from scipy.optimize import least_squares
 
-from ...checks import check_count
-from ..model.record import Record, Training
+from ..model.record import Record, one_run
 from .blow_up import BlowUpError
-from .simulation import solve
+from .controls import Control, training_controls
+from .ode_solver import solve_ode
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/solve/08_replay.ipynb #a29fcfce
@@ -28,6 +28,7 @@ class Replay:
     data: Floats
     simulated: Floats  # NaN where there is no solution
     note: str = ""  # Why there is none
+    simulated_times: Floats | None = None  # If they are not those of the data
 
 
 def attempt(times: Floats, data: Floats, simulate: Callable[[], Floats]) -> Replay:
@@ -48,9 +49,9 @@ def _opening(states: Floats) -> int:
     return max(6, min(2 * int(np.argmax(memory <= 0)), len(states) // 5))
 
 
-def _fitted_start(record: Record, states: Floats, times: Floats, controls: Floats | None) -> Floats:
+def _fitted_start(record: Record, states: Floats, times: Floats, controls: Sequence[Control]) -> Floats:
     n, spread = _opening(states), np.where(states.std(axis=0) > 0, states.std(axis=0), 1.0)
-    states, times, controls = states[:n], times[:n], None if controls is None else controls[:n]
+    states, times = states[:n], times[:n]
     guess, scale, duration = states[0], spread, times[-1] - times[0]
     if record.variables.order == 2:
         ahead = max(1, len(times) // 8)
@@ -58,7 +59,8 @@ def _fitted_start(record: Record, states: Floats, times: Floats, controls: Float
         scale = np.append(spread, spread / duration)
 
     def misfit(shift: Floats) -> Floats:
-        return ((solve(record, guess + scale * shift, times, controls, _ODE_RTOL) - states) / spread).ravel()
+        solution = solve_ode(record.variables, record.models, guess + scale * shift, times, controls, _ODE_RTOL)
+        return ((solution[:, : len(spread)] - states) / spread).ravel()
 
     try:  # The shift is counted from one, since the optimiser's difference step is relative
         fit = least_squares(lambda z: misfit(z - 1), np.ones(len(guess)), diff_step=1e-4, xtol=1e-3, max_nfev=4)
@@ -67,20 +69,23 @@ def _fitted_start(record: Record, states: Floats, times: Floats, controls: Float
     return guess + scale * (fit.x - 1)
 
 
+_SMOOTH = 400  # Points that make a curve look smooth
+
+
 def replay(record: Record, trajectory: int = 0) -> Replay:
     "A trajectory of the training data, and the equations' solution from its start."
-    data = record.training_data()
-    trajectory = check_count("trajectory", trajectory, 0, len(data.times) - 1)
-    table, n = np.asarray(data.values[trajectory][:MAX_SAMPLES]), len(record.models)
-    complete = np.asarray(~np.isnan(table).any(axis=1))
-    if complete.sum() < 2:
+    record.training_data()
+    record = one_run(record, trajectory)
+    variables, data, n = record.variables, record.training_data(), len(record.models)
+    table, times = np.asarray(data.values[0][:MAX_SAMPLES, :n]), data.times[0][:MAX_SAMPLES]
+    controls, complete = training_controls(record, 0), np.asarray(~np.isnan(table).any(axis=1))
+    if record.paths:
+        start, first = record.paths[0].mean[0], record.paths[0].times[0]
+    elif complete.sum() > 1 and not variables.lags:
+        start, first = _fitted_start(record, table[complete], times[complete], controls), times[complete][0]
+    else:
         raise ValueError(f"trajectory={trajectory} has fewer than two complete samples. Choose another.")
-    times = data.times[trajectory][:MAX_SAMPLES]
-    first = np.argmax(complete)
-    table, times, complete = table[first:], times[first:], complete[first:]
-    inputs = [np.interp(times, times[~np.isnan(column)], column[~np.isnan(column)]) for column in table.T[n:]]
-    controls = np.column_stack(inputs) if inputs else None
-    start = _fitted_start(
-        record, table[complete, :n], times[complete], None if controls is None else controls[complete]
-    )
-    return attempt(times, table[:, :n], lambda: solve(record, start, times, controls, _ODE_RTOL))
+    fine = times[times >= first]
+    fine = fine if variables.lags or len(fine) > _SMOOTH else np.union1d(fine, np.linspace(first, fine[-1], _SMOOTH))
+    run = attempt(times, table, lambda: solve_ode(variables, record.models, start, fine, controls, _ODE_RTOL))
+    return replace(run, simulated=run.simulated[:, :n], simulated_times=fine)
