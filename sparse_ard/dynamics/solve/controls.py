@@ -41,20 +41,16 @@ class Sampled:
         return self.values[np.searchsorted(self.times, time, side="right") - 1] if self.is_held else self._curve(time)
 
 
-Control = Callable[[Any], Any]  # From a time, or an array of times, to the values there
+Control = Callable[[float], Any]  # From a time to the value there
 
 # %% ../../../nbs/dynamics/solve/00_controls.ipynb #97919c79
 def _of_function(function: Callable[[float], Any], names: Sequence[str], time: float) -> list[Control]:
-    if (size := finite_floats(in_order(function(time), names, "controls"), "controls").size) != len(names):
+    first = function(time)
+    if (size := finite_floats(in_order(first, names, "controls"), "controls").size) != len(names):
         raise ValueError(f"controls must return one value for each of {list(names)}, but it returned {size}.")
-
-    def one(i: int) -> Control:
-        def at(time: float) -> Any:
-            return np.ravel(in_order(function(time), names, "controls"))[i]
-
-        return lambda time: np.vectorize(at, otypes=[float])(time) if np.ndim(time) else at(time)
-
-    return list(map(one, range(len(names))))
+    if np.isscalar(first):
+        return [function]
+    return [lambda time, i=i: np.ravel(in_order(function(time), names, "controls"))[i] for i in range(size)]  # type: ignore[misc]
 
 
 def control_table(names: Sequence[str], controls: Any, n_times: int) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..model.calculus import with_values
 from ..model.record import Model
-from ..model.terms import TIME, Term, is_whole
+from ..model.terms import Term, is_whole
 from ..model.values import evaluate
 from ..model.variables import Variables
 from . import steps
@@ -59,6 +59,7 @@ class Flow:
         slots = {leaf: slot for slot, leaf in enumerate(variables.state)}
         self.rows = [[row, *(slots.setdefault(e, len(slots)) for e in _repeated(term))] for row, term, _ in parts]
         self.others = list(slots)[self.n :]
+        self._are_leaves = all(each.is_leaf for each in self.others)
         self.has_code = any(node.kind == "own" for each in self.others for node in each.nodes())
         self.is_autonomous = all(leaf in variables.state for each in self.others for leaf in each.leaves)
 
@@ -67,32 +68,30 @@ class Flow:
         width = max(map(len, self.rows), default=1)
         return np.array([row + [-1] * (width - len(row)) for row in self.rows], dtype=np.int64).reshape(-1, width)
 
-    def _compiled(
-        self, terms: Sequence[Term], rows: list[int] | None = None
-    ) -> tuple[Tape, list[tuple[Control, float]]]:
+    def _compiled(self, terms: Sequence[Term], rows: list[int] | None = None) -> tuple[Tape, list[tuple[Any, float]]]:
         "A tape, and each of its signals as a control and a delay."
         program = Program(self.variables, terms, rows)
         return program.tape, [(self.controls[i], program.tape.numbers[0, node]) for i, node in program.signals]
 
     @cached_property
-    def _of_others(self) -> tuple[Tape, list[tuple[Control, float]]]:
+    def _of_others(self) -> tuple[Tape, list[tuple[Any, float]]]:
         return self._compiled(self.others)
 
     def _extended(self, state: Floats, time: float) -> Floats:
+        values = state.tolist()
+        if self._are_leaves:
+            return np.array(values + [self._leaf(each, time) for each in self.others])
         if self.has_code:
-            known: dict[Term, Any] = dict(zip(self.variables.state, state, strict=True)) | {TIME: np.float64(time)}
+            known: dict[Term, Any] = dict(zip(self.variables.state, state, strict=True))
             return np.array(
-                [
-                    *state,
-                    *(
-                        evaluate(each, known, lambda leaf: signal(leaf, self.controls, len(self.models), time))
-                        for each in self.others
-                    ),
-                ]
+                values + [evaluate(each, known, lambda leaf: self._leaf(leaf, time)) for each in self.others]
             )
         tape, signals = self._of_others
-        point = np.array([[*state.tolist(), time, *(control(time - delay) for control, delay in signals)]])
-        return np.concatenate([state, steps.evaluate(tape, point, _FIRST_RUN)[0]])
+        point = np.array([values + [time] + [control(time - delay) for control, delay in signals]])
+        return np.array(values + steps.evaluate(tape, point, _FIRST_RUN).tolist()[0])
+
+    def _leaf(self, leaf: Term, time: float) -> Any:
+        return np.float64(time) if leaf.kind == "time" else signal(leaf, self.controls, len(self.models), time)
 
     def __call__(self, state: Floats, time: float) -> Floats:
         "The rates. `FloatingPointError` says that they are not finite."
@@ -109,7 +108,7 @@ class Flow:
             return None
         tape, signals = self._compiled(self.terms, [row for row, *_ in self.rows])
         if not self.variables.lags:  # No interval may straddle a sample of a control, so each holds a single cubic
-            knots = np.concatenate([times, *(control.times + delay for control, delay in signals)])  # type: ignore[attr-defined]
+            knots = np.concatenate([times, *(control.times + delay for control, delay in signals)])
             times = np.unique(knots.clip(times[0], times[-1]))
         starts, lengths = times[:-1].copy(), np.diff(times)
         cubics = np.zeros((len(starts), len(signals), 4))

@@ -6,11 +6,11 @@
 __all__ = ['solve_ode']
 
 # %% ../../../nbs/dynamics/solve/06_ode_solver.ipynb #56f2ffdd
-import math
 import threading
 import warnings
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -36,25 +36,37 @@ def _scales(flow: Flow, start: Floats, times: Floats) -> Floats:
     sizes[sizes == 0] = sizes[sizes > 0].min(initial=1.0)
     return np.maximum(sizes, 1e-60 * sizes.max())  # The solver squares its errors in these units
 
+# %% ../../../nbs/dynamics/solve/06_ode_solver.ipynb #57bf9140
+_SPARE_STEPS = 20  # For each interval
+_LEAST_INTERVALS = 100  # So that a run which stops short shows how far it came
 
-_SPARE_STEPS = 20  # For each time that is asked for, and for a hundred more. A system that needs more may be stiff
+
+def _jacobian(flow: Flow, state: Floats, time: float, nudges: Floats) -> Floats:
+    "By differences, with each state counted in its own nudges."
+    rates = flow(state, time)
+    return np.column_stack([(flow(state + nudge, time) - rates) / nudges for nudge in np.diag(nudges)])
 
 
 def _by_steps(flow: Flow, start: Floats, times: Floats, rtol: float, atol: Floats) -> Floats | None:
-    if not (compiled := flow.course(times)):
+    marks = np.linspace(times[0], times[-1], _LEAST_INTERVALS) if len(times) < _LEAST_INTERVALS else times[:0]
+    if not (compiled := flow.course(np.sort(np.append(times, marks)))):
         return None
     tape, course, ends = compiled
-    states = np.vstack([start, follow(tape, course, start, atol, rtol, _SPARE_STEPS * (len(ends) + 100))])
+    states = np.vstack([start, follow(tape, course, start, atol, rtol, budget := _SPARE_STEPS * len(ends))])
+    if len(states) < len(ends):
+        last, covered = states[-1], ends[len(states)] - ends[0]
+        nudges = (atol + rtol * np.abs(last)) / np.sqrt(rtol)
+        if np.abs(np.linalg.eigvals(_jacobian(flow, last, ends[len(states) - 1], nudges))).max() * covered < budget:
+            states = np.vstack([start, follow(tape, course, start, atol, rtol, 10 * budget * len(ends) // len(states))])
     return states[np.searchsorted(ends, times)] if len(states) == len(ends) else None
 
-# %% ../../../nbs/dynamics/solve/06_ode_solver.ipynb #57bf9140
+# %% ../../../nbs/dynamics/solve/06_ode_solver.ipynb #5bf15799
 _AT_REST = 1000  # Tolerances. A solver's own errors keep up a motion of some tens
 
 
 def _resting_place(flow: Flow, state: Floats, allowed: Floats) -> Floats | None:
     rates, nudges = flow(state, 0.0), _AT_REST * allowed
-    jacobian = np.column_stack([(flow(state + nudge, 0.0) - rates) / nudges for nudge in np.diag(nudges)])
-    eigenvalues = np.linalg.eigvals(jacobian)  # It counts each state in its own nudges, so this is well scaled
+    eigenvalues = np.linalg.eigvals(jacobian := _jacobian(flow, state, 0.0, nudges))
     if eigenvalues.real.max() >= -1e-6 * np.abs(eigenvalues).max():
         return None
     move = np.linalg.solve(jacobian, -rates / nudges)
@@ -87,20 +99,22 @@ def _by_lsoda(flow: Flow, start: Floats, times: Floats, rtol: float, atol: Float
     pace, elapsed, before = Pace(origin, times[-1], lap=5000 + 50 * len(start)), times - origin, 0.0
     recent, swing = deque[Floats](maxlen=2000), np.inf
 
-    def is_dying_down(state: Floats) -> bool:
+    def is_dying_down() -> bool:
         nonlocal swing
-        if (place := _resting_place(flow, state, atol + rtol * np.abs(state))) is not None:
+        if not flow.is_autonomous:
+            return False
+        if (place := _resting_place(flow, recent[-1], atol + rtol * np.abs(recent[-1]))) is not None:
             raise _Rests(now, place)
         swing, earlier = float(np.linalg.norm(np.ptp(recent, axis=0) / atol)), swing
         return bool(swing < earlier)
 
     def watched(state: Floats, since_start: float) -> Floats:
         nonlocal now, before
-        if 0 < abs(since_start - before) < 64 * math.ulp(since_start) and since_start < (1 - 1e-12) * elapsed[-1]:
+        if 0 < abs(since_start - before) < 1e-14 * since_start and since_start < (1 - 1e-12) * elapsed[-1]:
             raise BlowUpError(now)  # Before LSODA prints its own complaint, as it does up to SciPy 1.16
         now, before = origin + since_start, since_start  # It counts from zero, since small steps vanish beside a date
         recent.append(state.copy())
-        pace.step(now, lambda: flow.is_autonomous and is_dying_down(state))
+        pace.step(now, is_dying_down)
         return flow(state, now)
 
     longest = float(np.median(np.diff(times))) if flow.controls else 0.0  # Never step over a pulse
@@ -117,8 +131,10 @@ def _run(flow: Flow, start: Floats, times: Floats, rtol: float) -> Floats:
         atol = 0.01 * rtol * _scales(flow, start, times)
     except FloatingPointError:
         raise BlowUpError(times[0]) from None
+    quick = None
     if flow.others:
-        quick = _by_steps(flow, start, times, rtol, atol)
+        with suppress(FloatingPointError):
+            quick = _by_steps(flow, start, times, rtol, atol)
     else:
         quick = by_taylor_series(flow.rows, flow.coef, start, times - times[0], rtol, atol)
     return _by_lsoda(flow, start, times, rtol, atol) if quick is None else quick

@@ -70,6 +70,8 @@ def rates(record: Record, x: Any, t: Any = None, controls: Any = None) -> Any:
     def look_up(leaf: Term) -> Any:
         if leaf.kind == "lag":
             return pd.Series(evaluate(leaf.args[0], known, look_up)).shift(leaf.value).to_numpy()
+        if callable(controls):
+            return np.array([signal(leaf, inputs, n, time) for time in times])
         return signal(leaf, inputs, n, times)
 
     values = np.column_stack([np.broadcast_to(evaluate(side, known, look_up), len(table)) for side in sides])
