@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -6,14 +7,63 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from sparse_ard.dynamics.model.calculus import flux_of
+from sparse_ard.dynamics.io.parser import parse
+from sparse_ard.dynamics.model.calculus import derivative, flux_of, slope
 from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, weak_pde_library
 from sparse_ard.dynamics.model.libraries import ode_library
-from sparse_ard.dynamics.model.values import Evaluator
+from sparse_ard.dynamics.model.terms import FUNCTIONS, TIME, delayed, function, number, own, parameter, variable
+from sparse_ard.dynamics.model.values import Evaluator, evaluate
 from sparse_ard.dynamics.model.variables import Variables
 from sparse_ard.dynamics.solve.spectral import FourierGrid
 
 TRICKY = ["x", "y", "x*y", "x^2", "1", "x'", "x''", "sin(x)", "x_x", "x_t", "`x*y`", "`", "(x", "y)", "y)_x", "(x)_x"]
+
+
+X, Y, K = variable(0), variable(1), parameter("K")
+AT = {X: np.array([0.7, 1.9]), Y: np.array([1.3, 0.4]), K: 0.6, TIME: 1.1}
+# Each of these keeps a positive value positive, so that every tree of them is defined.
+OPERATIONS = [
+    lambda a, b, f: a + b,
+    lambda a, b, f: a * b,
+    lambda a, b, f: a / b,
+    lambda a, b, f: a ** f("tanh", b),
+    lambda a, b, f: a**-2 * f("sqrt", b),
+    lambda a, b, f: 2 - f("sin", a - b) * f("cos", 2 * b),
+    lambda a, b, f: f("exp", -f("logistic", a)) * f("log", 2 + b),
+    lambda a, b, f: f("abs", -a) + 2 + f("tan", f("tanh", b)) * f("sign", -a),
+]
+RECIPES = st.recursive(
+    st.sampled_from([*AT, number(1.5)]), lambda part: st.tuples(st.sampled_from(OPERATIONS), part, part), max_leaves=6
+)
+
+
+def cooked(recipe, leaf=lambda term: term, f=function):
+    return recipe[0](*(cooked(each, leaf, f) for each in recipe[1:]), f) if isinstance(recipe, tuple) else leaf(recipe)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(RECIPES)
+def test_a_tree_has_the_value_and_slopes_of_plain_arithmetic_and_its_name_reads_back(recipe):
+    def plain(values):
+        return cooked(recipe, lambda leaf: values.get(leaf, leaf.value), lambda name, of: FUNCTIONS[name](of))
+
+    term, variables = cooked(recipe), Variables(("x", "y"))
+    assert_allclose(evaluate(term, dict(AT)), plain(AT), rtol=1e-10)
+    assert_allclose(evaluate(parse(variables.name(term), variables)[0], dict(AT)), plain(AT), rtol=1e-9)
+    assert pickle.loads(pickle.dumps(term)) == term
+    for leaf in AT:
+        rise = plain(AT | {leaf: AT[leaf] + 1e-6}) - plain(AT | {leaf: AT[leaf] - 1e-6})
+        assert_allclose(evaluate(slope(term, leaf), dict(AT)), rise / 2e-6, rtol=1e-5, atol=1e-6)
+
+
+def test_slopes_of_complex_delayed_and_own_terms():
+    cubic, u = function("modulus", X) ** 2 * X, 1 + 2j
+    assert evaluate(slope(cubic, X), {X: u}) == pytest.approx(2 * abs(u) ** 2)
+    assert evaluate(slope(cubic, function("conj", X)), {X: u}) == pytest.approx(u**2)
+    assert slope(delayed(Y, 2 * K), K) == -2 * delayed(derivative(Y, (0,)), 2 * K)
+    assert_allclose(
+        evaluate(slope(own("f", lambda v: v[:, 0] * v[:, 1] ** 3, [X, Y]), Y), dict(AT)), 3 * AT[X] * AT[Y] ** 2
+    )
 
 
 def test_spelling():
