@@ -183,7 +183,8 @@ class Equations(Record):
         """Fit again, and return the new equations.
 
         With data, as for `discover_ode` or `discover_pde`, the same terms get new coefficients. With `terms`, such as
-        `{"x'": ["x", "y"]}`, those equations get those terms. With options, such as `degree=2`, the search is repeated.
+        `{"x'": ["x", "y"]}`, those equations get those terms. With options, such as `degree=2` or `known`, the
+        search is repeated. New data need their own `controls` and `start`.
         """
         from sparse_ard.dynamics.fit.refit import refit
 

@@ -6,104 +6,146 @@
 __all__ = ['refit']
 
 # %% ../../../nbs/dynamics/fit/30_refit.ipynb #4547a160
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..data.arguments import PER_SECOND
 from ..data.fields import field_samples, pde_samples
 from ..data.samples import Samples
 from ..data.trajectories import ode_samples, trajectory_samples
 from .regressions import fit_equations, library_for
-from ..model.libraries import Library
-from ..model.record import Record
-from ..model.terms import Term
+from ..io.parser import parse
+from ..model.calculus import split_constant
+from ..model.libraries import ExtraTerms, Library
+from ..model.record import Equation, Model, Parameter, Record
+from ..model.terms import ONE, Term, own
+from ..model.variables import Variables
 
 # %% ../../../nbs/dynamics/fit/30_refit.ipynb #54158aba
-def _old_samples(equations: Record) -> Samples:
-    if equations.data is None:
-        raise ValueError("These equations hold no data, as a file keeps none. Pass the data to refit.")
-    if equations.variables.axes:
-        samples = field_samples(equations.variables, equations.data, equations.grid, equations.layout)
-    else:
-        samples = trajectory_samples(equations.variables, equations.data, equations.layout)
-    return replace(samples, notes=equations.notes)
-
-
-def _new_samples(equations: Record, data: tuple[Any, ...], controls: Any) -> Samples:
-    "New data, with its variables matched to those of the equations: by name if it has their names, else by position."
-    old = equations.variables
-    if len(data) != (3 if old.axes else 2):
-        raise ValueError(
-            f"refit takes new data as ({'u, x, t' if old.axes else 'x, t'}), not as {len(data)} arguments."
-        )
-    if old.axes:
-        new = pde_samples(data[0], data[1], data[2], old.order)
-    else:
-        new = ode_samples(data[0], data[1], old.order, controls=controls)
+def _places(old: Variables, new: Variables) -> list[int]:
+    "Where each measured variable and each control is among the new ones."
     order: list[int] = []
-    for kind in ("names", "controls", "axes"):
-        wanted, given = getattr(old, kind), getattr(new.variables, kind)
+    for kind, wanted, given in [("names", old.measured, new.names), ("controls", old.controls, new.controls)]:
         if len(wanted) != len(given):
             raise ValueError(f"The equations have the {kind} {list(wanted)}, but the new data have {list(given)}.")
-        if kind != "axes":
-            places = map(given.index, wanted) if set(given) == set(wanted) else range(len(wanted))
-            order += [len(order) + place for place in places]
-    values = [new.given.values[i] for i in order] if old.axes else [table[:, order] for table in new.given.values]
-    return replace(
-        new, variables=old, values=tuple(new.values[i] for i in order), given=replace(new.given, values=tuple(values))
-    )
+        places = map(given.index, wanted) if set(given) == set(wanted) else range(len(wanted))
+        order += [len(order) + place for place in places]
+    return order
+
+
+def _trajectories(record: Record, data: Sequence[Any], controls: Any) -> Samples:
+    "The samples as a discovery would read them, which is without any hidden state."
+    old = record.variables
+    if data:
+        if len(data) != (1 if old.lags else 2):
+            raise ValueError(f"refit takes new data as ({'x' if old.lags else 'x, t'}), not as {len(data)} arguments.")
+        new = ode_samples(data[0], 1 if old.lags else data[1], controls=controls)
+        given, layout, notes, order = new.given, new.layout, new.notes, _places(old, new.variables)
+    else:
+        given, layout, notes = record.training_data(), record.layout, tuple({PER_SECOND} & set(record.notes))
+        order = [*range(len(old.measured)), *range(len(old.names), len(old.spelled))]
+    given = replace(given, values=tuple(table[:, order] for table in given.values))
+    return replace(trajectory_samples(replace(old, names=old.measured, hidden=()), given, layout), notes=notes)
+
+
+def _fields(record: Record, data: Sequence[Any], controls: Any) -> Samples:
+    if not data:
+        samples = field_samples(record.variables, record.training_data(), record.grid, record.layout)
+        return replace(samples, notes=record.notes)
+    if len(data) != 3:
+        raise ValueError(f"refit takes new data as (u, x, t), not as {len(data)} arguments.")
+    new = pde_samples(data[0], data[1], data[2], record.variables.order)
+    if len(new.grid) != len(record.grid):
+        raise ValueError(f"The equations have {len(record.grid)} axes, but the new data have {len(new.grid)}.")
+    order = _places(record.variables, new.variables)
+    given = replace(new.given, values=tuple(new.given.values[i] for i in order))
+    return replace(new, variables=record.variables, values=tuple(new.values[i] for i in order), given=given)
+
+
+def _fit(samples: Samples, options: Mapping[str, Any], models: Sequence[Model] | None = None) -> Record:
+    if models is None:
+        return fit_equations(samples, library_for(samples.variables, options), options)
+    used = tuple(dict.fromkeys([ONE, *(term for model in models for term in model.terms)]))
+    supports = [tuple(map(used.index, model.terms)) for model in models]
+    return fit_equations(samples, Library(samples.variables, used), options, supports)
 
 # %% ../../../nbs/dynamics/fit/30_refit.ipynb #d15e80d3
-def _named_terms(
-    equations: Record, terms: Mapping[str, Sequence[str]], options: Mapping[str, Any]
-) -> dict[int, list[Term]]:
-    "The terms that the user named for each equation."
-    variables, library = equations.variables, library_for(equations.variables, options)
-    known = {variables.name(term): term for model in equations.models for term in model.terms}
-    known |= dict(zip(library.names, library.terms, strict=True))
-    if not isinstance(terms, Mapping) or not set(terms) <= set(variables.targets):
-        raise ValueError(f"terms must be a dict from left-hand sides among {variables.targets} to lists of terms.")
-    listed = {
-        target: [names] if isinstance(names, str) else list(dict.fromkeys(names)) for target, names in terms.items()
-    }
-    if unknown := [name for names in listed.values() for name in names if name not in known]:
+def _term(text: Any, record: Record, extra_terms: ExtraTerms) -> Term:
+    variables = record.variables
+    if text in extra_terms:
+        return own(text, extra_terms[text], variables.inputs)
+    present = {variables.name(term): term for each in record.equations for m in each.ranked for term in m.terms}
+    term = present.get(text) or parse(str(text), variables, f"The term {text!r}", extra_terms)[0]
+    if term.kind == "sum" or split_constant(term)[0] != ONE:
         raise ValueError(
-            f"terms names {unknown[0]!r}, which is not in the library {library.names[:12]}{'…' * (len(library) > 12)}. "
-            "Spell it as the library does, or enlarge the library in the same call."
+            f"terms names {text!r}, which is not in the library, nor one term in {variables.spelled}. List the terms "
+            "apart and without coefficients, or give the whole equation in known."
         )
-    return {variables.targets.index(target): [known[name] for name in names] for target, names in listed.items()}
+    return term
+
+
+def _model_with(terms: Sequence[Term], record: Record, old: Model) -> Model:
+    "A model to start from. What is new to it is NaN."
+    coef, formulas = dict(zip(old.terms, old.coef, strict=True)), {t: f for t, f in old.formulas.items() if t in terms}
+    names = [name for term in (*terms, *formulas.values()) for name in term.parameters]
+    parameters = {name: record.estimates.get(name, Parameter(math.nan, math.inf)) for name in names}
+    start = Model.exact({term: coef.get(term, math.nan) for term in terms})
+    return replace(start, parameters=parameters, formulas=formulas)
+
+
+def _named_models(record: Record, terms: Any, extra_terms: ExtraTerms) -> dict[int, Model]:
+    targets = record.variables.targets
+    if not isinstance(terms, Mapping) or not set(terms) <= set(targets):
+        raise ValueError(f"terms must be a dict from left-hand sides among {targets} to lists of terms.")
+    models = {}
+    for target, texts in terms.items():
+        wanted = [_term(text, record, extra_terms) for text in ([texts] if isinstance(texts, str) else texts)]
+        i = targets.index(target)
+        models[i] = _model_with(list(dict.fromkeys(wanted)), record, record.models[i])
+    return models
 
 # %% ../../../nbs/dynamics/fit/30_refit.ipynb #139969cb
+_OPTIONS = {"degree", "extra_terms", "method", "regressor", "known", "bounds"}
+_FOR_FIELDS, _FOR_TRAJECTORIES = {"max_derivative"}, {"functions", "per_run", "start"}
+
+
+def _with_rivals(new: Equation, old: Equation) -> Equation:
+    "An equation that was left as it was keeps its alternatives. Its numbers change only if they may be tied to others."
+    if not old.model.parameters:
+        return old
+    return replace(old, model=replace(new.model, probability=old.model.probability))
+
+
 def refit(
-    equations: Record,
+    record: Record,
     *data: Any,  # New (x, t) or (u, x, t). By default, the data from which the equations were found
     terms: Mapping[str, Sequence[str]] | None = None,  # For some left-hand sides, the terms to use
     controls: Any = None,  # That go with new data
-    **options: Any,  # Keywords of `discover_ode` or `discover_pde` to change. Without `terms` they start a new search
+    **options: Any,  # Keywords of the discovery to change. Without `terms`, all but `start` begin a new search
 ) -> Record:
     "Fit again: the same terms to new data, other terms to the same data, or a new search with other options."
-    allowed = {
-        "degree",
-        "extra_terms",
-        "method",
-        "regressor",
-        "max_derivative" if equations.variables.axes else "functions",
-    }
+    allowed = _OPTIONS | (_FOR_FIELDS if record.variables.axes else _FOR_TRAJECTORIES)
     if unknown := sorted(set(options) - allowed):
         raise ValueError(f"refit can change {sorted(allowed)}, but not {unknown[0]}. Discover afresh for that.")
     if controls is not None and not data:
         raise ValueError("controls must come with new data, as in refit(x, t, controls=controls).")
-    samples = _new_samples(equations, data, controls) if data else _old_samples(equations)
-    settings = {**equations.options, **options}
-    if options and terms is None:
-        return fit_equations(samples, library_for(equations.variables, settings), settings)
-    named = {} if terms is None else _named_terms(equations, terms, settings)
-    wanted = [named.get(i, model.terms) for i, model in enumerate(equations.models)]
-    used = tuple(dict.fromkeys([Term(), *(term for each in wanted for term in each)]))
-    supports = [tuple(map(used.index, each)) for each in wanted]
-    result = fit_equations(samples, Library(equations.variables, used), settings, supports)
+    if not data and record.data is None:
+        raise ValueError("These equations hold no data, as a file keeps none. Pass the data to refit.")
+    if "known" in options and terms is not None:
+        raise ValueError("Give either known or terms: each says which terms the equations have.")
+    samples = (_fields if record.variables.axes else _trajectories)(record, data, controls)
+    outdated = ({"start"} if data else set()) | ({"bounds", "per_run", "start"} if "known" in options else set())
+    settings = {key: value for key, value in record.options.items() if key not in outdated} | options
+    if terms is None and set(options) - {"start"}:
+        return _fit(samples, settings)
+    named = {} if terms is None else _named_models(record, terms, settings.get("extra_terms") or {})
+    models = [named.get(i, model) for i, model in enumerate(record.models)]
+    if data:  # These are other runs
+        models = [replace(m, parameters={k: p._replace(runs=()) for k, p in m.parameters.items()}) for m in models]
+    result = _fit(samples, settings, models)
     if data or options:
         return result
-    # On the same data, an equation that was not named keeps its alternatives and its probabilities.
-    merged = [result.equations[i] if i in named else old for i, old in enumerate(equations.equations)]
-    return replace(result, equations=tuple(merged))
+    pairs = enumerate(zip(result.equations, record.equations, strict=True))
+    return replace(result, equations=tuple(new if i in named else _with_rivals(new, old) for i, (new, old) in pairs))
