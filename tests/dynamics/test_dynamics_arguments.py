@@ -73,6 +73,8 @@ def test_names():
         ({"x": [X, X], "t": [T]}, "t must have an item for each"),
         ({"x": FRAME, "t": "time"}, r"names no column of x: its columns are \['a', 'b'\]"),
         ({"x": X[:9], "t": [f"01/0{month}/2020" for month in range(1, 10)]}, "day or the month first"),
+        ({"t": [f"{k},5" for k in range(300)]}, "cannot all be read as dates"),
+        ({"t": pd.date_range("2020", periods=300).strftime("%Y%m%d").astype(int)}, "look like dates"),
         ({"t": ["soon"] * 300}, "cannot all be read as dates"),
         ({"names": ["a"]}, "names must name each"),
         ({"controls": T[:5]}, "controls must have a row"),
@@ -201,6 +203,11 @@ def test_a_frame_as_read_csv_gives_it(form):
         assert_allclose(samples.given.values[0], np.c_[X, np.sqrt(T)])
         assert_allclose(samples.given.times[0], 3600 * np.arange(len(X)))
         assert (samples.given.origins, samples.given.time_name) == ((HOURS[0],), "when")
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%m/%d/%Y %I:%M %p", "%d-%b-%y", "%d.%m.%Y"])
+def test_dates_as_spreadsheets_write_them(form):
+    assert_allclose(ode_samples(X, DAYS.strftime(form)).given.times[0], 86_400 * np.arange(len(X)))
 
 
 def test_polars_and_xarray():

@@ -19,6 +19,8 @@ from ...regression.factors import as_pandas
 def as_table(data: Any) -> Any:
     "A table of any library, or a dict of columns, as a pandas one. Arrays stay as they are."
     table, name = as_pandas(data), getattr(data, "name", None)
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return pd.DataFrame(table)
     if isinstance(table, Mapping):
         return pd.DataFrame(dict(table))
     if table is not data and not is_lazy(table) and np.ndim(table) == 1:
@@ -39,15 +41,13 @@ def _is_leftover(name: Any, column: pd.Series) -> bool:
 
 
 def _is_among(column: pd.Series, given: Any) -> bool:
+    "Whether a column's values were passed. One that never changes would equal another by chance."
     if isinstance(given, pd.DataFrame):
         return column.name in given and _is_among(column, given[column.name])
     if np.shape(given) != column.shape or is_lazy(given):
         return False
-    same_name = getattr(given, "name", None) == column.name
-    if same_name and column.dtype.kind not in "biuf":  # As with pd.to_datetime(table["day"])
-        return True
     ours, theirs = (pd.Series(np.asarray(each)).dropna().to_numpy() for each in (column, given))
-    return np.array_equal(ours, theirs)
+    return np.array_equal(ours, theirs) and (getattr(given, "name", None) == column.name or column.nunique() > 1)
 
 
 class Run(NamedTuple):
@@ -85,7 +85,9 @@ def take_apart(x: Any, t: Any, controls: Any) -> Run:
     if isinstance(x, pd.DataFrame):
         named = [(name, column) for name, column in x.items() if isinstance(name, str)]
         taken += [name for name, column in named if _is_leftover(name, column) or _is_among(column, controls)]
-        taken += [name for name, column in named if _is_among(column, t)] * (x.shape[1] > 1)
+        taken += [name for name, column in named if name == getattr(t, "name", None) or _is_among(column, t)] * (
+            x.shape[1] > 1
+        )
     if taken and hasattr(x, "columns"):
         x = x[[name for name in x.columns if name not in taken]]
     return Run(x, t, controls)

@@ -6,6 +6,7 @@
 __all__ = ['as_times', 'origin_of', 'in_seconds', 'on_clock']
 
 # %% ../../../nbs/dynamics/data/00_dates.ipynb #862f8c7a
+import re
 import warnings
 from contextlib import suppress
 from datetime import timedelta
@@ -19,6 +20,12 @@ from ...regression.factors import as_pandas
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/data/00_dates.ipynb #047ce3aa
+# Spreadsheets write these, and pandas does not guess them.
+_CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_DAYS = ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%b-%y"]
+_OTHER_FORMS = [day + clock for day in _DAYS for clock in _CLOCKS] + ["%b %Y", "%B %Y", "%b-%Y"]
+
+
 def _read_as(texts: pd.Index, form: str) -> pd.Index:
     has_zones = bool(texts.str.contains(r":\d\d(?:\.\d+)?\s?(?:[-+]\d\d|Z|UTC)").any())  # They may differ in summer
     return pd.to_datetime(texts, format=form, utc=has_zones)
@@ -29,19 +36,31 @@ def _from_text(texts: pd.Index) -> pd.Index:
         return pd.to_numeric(texts)
     with suppress(ValueError):
         return _read_as(texts, "ISO8601")
-    with suppress(ValueError):
-        return pd.to_timedelta(texts)
     first, readings = texts.dropna()[0], []
+    if re.search(r"[:A-Za-z]", first):  # Without a unit, pandas would read 1,5 as fifteen nanoseconds
+        with suppress(ValueError):
+            return pd.to_timedelta(texts)
     with warnings.catch_warnings(action="ignore"):  # It warns of the very doubt that is settled here
         forms = [guess_datetime_format(first, dayfirst=each and not first[:4].isdigit()) for each in (False, True)]
-    for form in filter(None, dict.fromkeys(forms)):
+    for form in [each for each in dict.fromkeys(forms) if each] or _OTHER_FORMS:
         with suppress(ValueError):
+            _read_as(pd.Index([first]), form)  # Fails at once, for most
             readings.append(_read_as(texts, form))
     readings = [each for each in readings if each.is_monotonic_increasing] or readings[:1]
-    if not readings or not readings[0].equals(readings[-1]):
+    if not readings or not all(map(readings[0].equals, readings)):
         doubt = "could have the day or the month first" if readings else "cannot all be read as dates in one format"
         raise ValueError(f"The times, from {first!r} on, {doubt}. Convert them with pd.to_datetime(t, format=...).")
     return readings[0]
+
+
+def _check_not_compact(numbers: Any) -> None:
+    "Read as numbers, 20200131 and 20200201 would lie seventy days apart."
+    spans_months = 190_000 < numbers[0] // 100 < numbers[-1] // 100 < 210_100
+    if spans_months and pd.to_datetime(numbers.astype(str), format="%Y%m%d", errors="coerce").notna().all():
+        raise ValueError(
+            f"The times, from {numbers[0]} on, look like dates. Convert them with pd.to_datetime(t, "
+            "format='%Y%m%d'), or if they are plain numbers, give them as floats."
+        )
 
 
 def as_times(t: Any) -> Any:
@@ -54,6 +73,8 @@ def as_times(t: Any) -> Any:
     kind = pd.api.types.infer_dtype(plain)
     if kind == "string" and pd.notna(plain).any():
         return _from_text(pd.Index(plain, dtype=object).str.strip())
+    if kind == "integer" and pd.notna(plain).all():
+        _check_not_compact(np.asarray(plain))
     if kind == "period":
         return pd.PeriodIndex(plain).to_timestamp()
     if kind == "time":

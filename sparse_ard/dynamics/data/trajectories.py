@@ -175,6 +175,8 @@ def _times(table: Any, t: Any) -> Floats:
 # %% ../../../nbs/dynamics/data/04_trajectories.ipynb #e22613f5
 def ode_samples(x: Any, t: Any, order: int = 1, names: Any = None, controls: Any = None) -> Samples:
     "Check and name the arguments of `discover_ode`."
+    if t is None:
+        raise ValueError("t is missing. Give the step, the times, or the name of the column that holds them.")
     several = _holds_trajectories(x, t)
     runs = x if several else [x]
     a_step_each = several and isinstance(t, list | tuple) and len(t) == len(runs) != len(as_table(runs[0]))
