@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 SETTINGS = ConfigParser()
 SETTINGS.read(ROOT / "settings.ini", encoding="utf-8")
-LOADED_INDIRECTLY = {"h5netcdf", "xlsxwriter"} | {"executing", "ipython", "jupyter-scatter", "traitlets"}
+LOADED_INDIRECTLY = {"h5netcdf", "pyarrow", "xlsxwriter"} | {"executing", "ipython", "jupyter-scatter", "traitlets"}
 
 
 def requirements(*groups):
@@ -66,7 +66,7 @@ def test_modules_load_without_the_extras():
 
 def test_every_requirement_is_used():
     used = set().union(*map(imports, (ROOT / "sparse_ard").rglob("*.py")))
-    assert not set(requirements("requirements")) - used - LOADED_INDIRECTLY
+    assert sorted(set(requirements("requirements")) - used - LOADED_INDIRECTLY) == []
 
 
 def test_colabs_versions_are_allowed():
