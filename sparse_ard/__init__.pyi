@@ -4,6 +4,7 @@ from . import plot as plot
 from .embedding.affinity import calibrate_perplexity as calibrate_perplexity
 from .embedding.estimator import ClassNeRV as ClassNeRV
 from .embedding.quality import embedding_quality as embedding_quality
+from .regression.classifier import SparseARDClassifier as SparseARDClassifier
 from .regression.estimators import ARD as ARD
 from .regression.estimators import STSBL as STSBL
 from .regression.sparse import SparseARD as SparseARD

@@ -14,18 +14,19 @@ from matplotlib.collections import LineCollection
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import check_number
-from .style import BLUE, GREY, INK, VERMILION, logarithmic, panel, shortened
+from .labels import short_names
+from .style import BLUE, GREY, INK, VERMILION, literal, logarithmic, panel
 from ..regression.inputs import by_column, column_names
-from ..runtime import Floats
+from ..runtime import Floats, Ints
 
 # %% ../../nbs/plot/02_terms.ipynb #29e35581
-def of_target(model: Any, values: Any, target: Any) -> Any:
-    "The part of a fitted model's `values` that belongs to one target."
+def of_target(model: Any, values: Any, target: Any, listed: bool = False) -> Any:
+    "The part of a fitted model's `values` that belongs to one target. If `listed`, even one is in a list."
     n_targets, names = len(np.atleast_2d(model.coef_)), getattr(model, "_targets", None) or []
     target = names.index(target) if isinstance(target, str) and target in names else target
     if (0 if target is None and n_targets == 1 else target) not in range(n_targets):
         raise ValueError(f"target must say which of the model's targets to draw, 0 to {n_targets - 1}, not {target!r}.")
-    return values if model.coef_.ndim == 1 else values[target or 0]
+    return values if model.coef_.ndim == 1 and not listed else values[target or 0]
 
 
 def checked_truth(true_coef: Any, n_features: int) -> Floats:
@@ -36,13 +37,37 @@ def checked_truth(true_coef: Any, n_features: int) -> Floats:
     return truth
 
 # %% ../../nbs/plot/02_terms.ipynb #99f61af4
+_MOST_OF_A_SET = 5  # Members drawn, beside any that were kept or are true
+
+
+def _rows(size: Floats, sets: list[tuple[Ints, float]], max_terms: int) -> list[int]:
+    "The columns to draw, from the top: the largest first, and the likeliest members of a set together."
+    largest = np.argsort(-size, kind="stable")[: min(np.count_nonzero(size), max_terms)].tolist()
+    together = {j: members.tolist() for members, _ in sets for j in members}
+    shown = [
+        member
+        for j in largest + [members[0] for members, _ in sets if not size[members].any()]
+        for rank, member in enumerate(together.get(j, [j]))
+        if rank < _MOST_OF_A_SET or member in largest
+    ]
+    return list(dict.fromkeys(shown))
+
+
+def _shade_sets(ax: Axes, sets: list[tuple[Ints, float]], shown: list[int]) -> None:
+    for members, probability in sets:
+        if len(rows := np.flatnonzero(np.isin(shown, members))):
+            ax.axhspan(rows[0] - 0.42, rows[-1] + 0.42, color=GREY, alpha=0.18, linewidth=0, zorder=0)
+            text, place = f"one of {len(members)}: {probability:.2f}", ax.get_yaxis_transform()
+            ax.text(0.99, rows[-1], text, transform=place, ha="right", va="center", fontsize="small")
+
+
 def _mark_terms(ax: Axes, coef: Floats, truth: Floats | None) -> None:
     rows = np.arange(len(coef))
     true = coef != 0 if truth is None else truth != 0
     for label, where, marker, color in [
         ("kept", true & (coef != 0), "o", BLUE),
-        ("added", ~true, "D", VERMILION),
-        ("missed", coef == 0, "x", VERMILION),
+        ("added", ~true & (coef != 0), "D", VERMILION),
+        ("missed", true & (coef == 0), "x", VERMILION),
     ]:
         if where.any():
             ax.plot(coef[where], rows[where], marker, color=color, markersize=5, label=label)
@@ -52,7 +77,7 @@ def _mark_terms(ax: Axes, coef: Floats, truth: Floats | None) -> None:
 
 # %% ../../nbs/plot/02_terms.ipynb #4a2c73eb
 def coefficients(
-    model: Any,  # A fitted regressor
+    model: Any,  # A fitted regressor or classifier
     true_coef: Any = None,  # (n_features,) If given, added and missed terms are marked
     level: float = 0.95,  # The probability of each interval
     max_terms: int = 40,  # With more, the largest are drawn, and the title says so
@@ -66,7 +91,9 @@ def coefficients(
     truth = None if true_coef is None else checked_truth(by_column("true_coef", true_coef, model), len(coef))
     ends = of_target(model, model.intervals(level), target) if hasattr(model, "intervals") else None
     size = np.abs(coef) if truth is None else np.maximum(np.abs(coef), np.abs(truth))
-    shown = np.argsort(-size, kind="stable")[: min(np.count_nonzero(size), int(max_terms))]
+    averaged = of_target(model, model._doubts(level), target, listed=True) if hasattr(model, "_doubts") else None
+    sets, spread = averaged[1] if averaged else [], np.atleast_2d(getattr(model, "_x_scale", 1.0))[0]
+    shown = _rows(size * spread, sets, int(max_terms))
     rows = np.arange(len(shown))
 
     ax = panel(ax, size=(6.4, 1.3 + 0.22 * max(len(shown), 4)))
@@ -74,14 +101,15 @@ def coefficients(
     if ends is not None:
         ax.hlines(rows, *ends[shown].T, color=BLUE, alpha=0.45, linewidth=3)
     _mark_terms(ax, coef[shown], None if truth is None else truth[shown])
-    ax.set_yticks(rows, [shortened(names[j], 40) for j in shown])
+    _shade_sets(ax, sets, shown)
+    ax.set_yticks(rows, [literal(name) for name in short_names([names[j] for j in shown], 40)])
     ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
     ax.set_xlabel("coefficient" if ends is None else f"coefficient, with its {100 * level:g} % interval")
-    left_out = f"; the {len(shown)} largest are shown" if len(shown) < np.count_nonzero(size) else ""
+    left_out = f"; the {int(max_terms)} largest are shown" if max_terms < np.count_nonzero(size) else ""
     ax.set_title(f"{type(model).__name__} kept {np.count_nonzero(coef)} of {len(coef)} terms{left_out}", loc="left")
-    if hasattr(model, "inclusion_prob_") and len(shown):
+    if averaged and shown:
         right = ax.secondary_yaxis("right", ylabel="inclusion probability")
-        right.set_ticks(rows, [f"{p:.2f}" for p in of_target(model, model.inclusion_prob_, target)[shown]])
+        right.set_ticks(rows, [f"{p:.2f}" for p in averaged[0][shown]])
         right.tick_params(length=0)
         right.spines["right"].set_visible(False)
     return ax

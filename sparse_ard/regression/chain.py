@@ -43,6 +43,7 @@ class State(NamedTuple):
     ridge: Floats  # (n,) zero for a column that is out
     coef: Floats  # (n,) drawn for a column with a sign; for the others, the mean given those
     scale: Ints  # (1,) index into `Target.scales`
+    drawn: Floats  # (n,) a draw of all the coefficients, given the rest
 
 
 class Table(NamedTuple):
@@ -396,8 +397,6 @@ def advance(target: Target, state: State, trace: Trace, cov: Floats, rng: Genera
                 trace.var[at, columns[a]] = expected * square[a, a]
                 for b in range(len(root)):
                     cov[columns[a], columns[b]] += expected * square[a, b]
-            if at == len(trace.noise_var) - 1:
-                break
         noise_var = target.noise_var or misfit / (2 * rng.standard_gamma(dof / 2))
         for j in range(n):
             sizes[j] = state.coef[j] / math.sqrt(noise_var)
@@ -405,6 +404,10 @@ def advance(target: Target, state: State, trace: Trace, cov: Floats, rng: Genera
             normal = rng.standard_normal()
             for b in range(a + 1):
                 sizes[columns[b]] += normal * root[a, b]
+        if at == len(trace.noise_var) - 1:
+            for j in range(n):
+                state.drawn[j] = sizes[j] * math.sqrt(noise_var)
+            break
         _draw_ridges(target, state, sizes, rng)
         root, _ = _solve(target, state, columns, q)
         _fill_table(target, state, table, root)

@@ -20,10 +20,11 @@ from .average import Average
 from .credible import CredibleSet, Presence
 from .evidence import weigh
 from .inputs import column_names, columns_of, factors_of
+from .layout import entry_log_odds
 from .posterior import Posterior, empty_posterior, solve_posterior
 from .prior import SupportPrior
 from .problem import Problem
-from .sampling import Draws, entry_log_odds, sample_supports
+from .sampling import Draws, sample_supports
 from .search import from_least_squares, search
 from .sequential import Fit, Objective
 from ..runtime import Floats, Ints, Progress, progress_bar
@@ -95,6 +96,7 @@ class SamplesSupports:
     column_groups: Any
     expected_terms: float | None
     random_state: Any
+    tol: float
     max_sweeps: int
     progress: Progress
     coef_: Floats
@@ -148,12 +150,13 @@ class SamplesSupports:
         prior = SupportPrior(len(itself), None, always, groups, signs, self.expected_terms, allowed)
         return prior, source
 
-    def _sample(self, starts: list[Posterior], prior: SupportPrior, noise_var: float | None, **options: Any) -> Draws:
+    def _generator(self) -> np.random.Generator:
         seed = self.random_state
-        seed = seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
-        options = {"max_sweeps": int(self.max_sweeps)} | options
-        with progress_bar(options["max_sweeps"], "Sampling supports", self.progress) as bar:
-            return sample_supports(starts, prior, noise_var, seed, on_sweeps=bar.update, **options)
+        return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
+
+    def _sample(self, starts: list[Posterior], prior: SupportPrior, noise_var: float | None, tol: float) -> Draws:
+        with progress_bar(self.max_sweeps, "Sampling supports", self.progress) as bar:
+            return sample_supports(starts, prior, noise_var, self._generator(), tol, self.max_sweeps, bar.update)
 
     def _averaged(self, problem: Problem, prior: SupportPrior, source: Ints, draws: Draws) -> dict[str, Any]:
         "The fitted attributes that come from the draws."
@@ -197,21 +200,17 @@ class SamplesSupports:
                 found[-1][-1].probability = float(probability)
         return found[0] if len(found) == 1 else found
 
-    def _stand_ins(self, level: float) -> list[list[tuple[Ints, float]]]:
-        "For each target, the credible sets in which no one column is sure."
+    def _doubts(self, level: float) -> list[tuple[Floats, list[tuple[Ints, float]]]]:
+        "For each target, the inclusion probabilities, and the credible sets in which no one column is sure."
         return [
-            [
-                (columns, probability)
-                for columns, probability in presence.sets(level)
-                if inclusion[columns].max() < level
-            ]
-            for presence, inclusion in zip(self._each("_presence"), np.atleast_2d(self.inclusion_prob_), strict=True)
+            (average.inclusion, [each for each in presence.sets(level) if average.inclusion[each[0]].max() < level])
+            for average, presence in zip(self._each("_average"), self._each("_presence"), strict=True)
         ]
 
     def _support_notes(self, level: float, targets: list[Any]) -> list[str]:
-        names, notes, inclusions = column_names(self), [], np.atleast_2d(self.inclusion_prob_)
-        for target, sets, inclusion, coef in zip(
-            targets, self._stand_ins(level), inclusions, np.atleast_2d(self.coef_), strict=True
+        names, notes = column_names(self), []
+        for target, (inclusion, sets), coef in zip(
+            targets, self._doubts(level), np.atleast_2d(self.coef_), strict=True
         ):
             of, left_out = f" for {target}" if len(targets) > 1 else "", np.where(coef != 0, 0.0, inclusion)
             for columns, probability in sets:
@@ -223,7 +222,7 @@ class SamplesSupports:
             likeliest = np.argsort(-left_out, kind="stable")[: np.count_nonzero(left_out >= _PLAUSIBLE)]
             if rivals := [f"{names[j]} ({left_out[j]:.2f})" for j in likeliest]:
                 notes.append(f"Left out{of}, but plausible (probability): {_listed(rivals)}.")
-        if (error := np.max(self.inclusion_error_)) > 0.05:
+        if (error := np.max(self.inclusion_error_)) > max(self.tol, 0.05):
             notes.append(
                 f"Sampling leaves the probabilities uncertain by up to {error:.2f}. Raise max_sweeps for more digits."
             )

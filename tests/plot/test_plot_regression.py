@@ -129,3 +129,17 @@ def test_new_axes_leave_global_settings_alone(data):
     before = dict(matplotlib.rcParams)
     plt.close(sa.plot.coefficients(sa.ARD().fit(*data[:2])).figure)
     assert dict(matplotlib.rcParams) == before
+
+
+def test_columns_that_stand_in_for_each_other_share_a_band(data, ax):
+    X, y, _ = data
+    sa.plot.coefficients(sa.SparseARD().fit(X.assign(twin=2 * X["_a"]), y), ax=ax)
+    assert shown(ax, ax.get_yticklabels())[:4] == ["$x$", "_a", "twin", "a<b>"]
+    assert shown(ax, ax.texts) == ["one of 2: 1.00"]
+
+
+def test_a_classifier_is_drawn_one_class_at_a_time(data, ax):
+    X, y, _ = data
+    model = sa.SparseARDClassifier().fit(X, pd.qcut(y, 3, labels=["low", "middle", "high"]))
+    sa.plot.coefficients(model, target="high", ax=ax)
+    np.testing.assert_allclose(np.sort(lines(ax)["kept"][:, 0]), np.sort(model.coef_[0][model.coef_[0] != 0]))
