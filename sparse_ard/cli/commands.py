@@ -8,8 +8,10 @@ __all__ = ['regression_data', 'fit', 'measured', 'find_equations', 'discover', '
 # %% ../../nbs/cli/12_commands.ipynb #ea834745
 from argparse import Namespace
 from collections.abc import Sequence
+from inspect import signature
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import sparse_ard as sa
@@ -19,11 +21,16 @@ from .reader import read_table
 from .report import Report
 from .series import Calendar, dynamics_input
 from .sources import ARRAY_SUFFIXES, WrongKindError, listed
-from .table import Table
+from .table import Table, find_name
 
 # %% ../../nbs/cli/12_commands.ipynb #36eb370e
 def _given(options: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
+
+
+def _refuse(options: Namespace, data: str, *names: str) -> None:
+    if given := _given(options, *names):
+        raise ValueError(f"--{next(iter(given)).replace('_', '-')} does not apply to {data}.")
 
 
 def _table(options: Namespace, notes: list[str], *named: str | None, as_typed: Sequence[str | None] = ()) -> Table:
@@ -35,6 +42,16 @@ def _table(options: Namespace, notes: list[str], *named: str | None, as_typed: S
         raise ValueError(f"{error} `{options.command}` reads {options.kinds}.") from None
 
 # %% ../../nbs/cli/12_commands.ipynb #cdd6c2c9
+_IN_PYTHON = {
+    **dict.fromkeys(["positive", "negative"], "signs"),
+    **{name: name for name in ("always", "expected_terms", "repeats", "groups", "noise")},
+    "together": "column_groups",
+    "weights": "sample_weight",
+    "no_intercept": "fit_intercept",
+    "seed": "random_state",
+}
+
+
 def _regression(options: Namespace, notes: list[str]) -> Regression:
     if options.file is None:
         from sklearn.datasets import load_diabetes
@@ -42,7 +59,7 @@ def _regression(options: Namespace, notes: list[str]) -> Regression:
         notes.append("Example: a year's progression of diabetes in 442 patients (Efron et al., from scikit-learn).")
         data = load_diabetes(as_frame=True, scaled=False)
         return Regression(data.data, data.target, {})
-    per_row = _given(options, "sample_weight", "repeats", "groups")
+    per_row = {_IN_PYTHON[name]: column for name, column in _given(options, "weights", "repeats", "groups").items()}
     labelled = [per_row.get("groups"), *(options.categories or ())]
     table = _table(options, notes, options.target, *per_row.values(), as_typed=labelled)
     if options.target is None:
@@ -55,23 +72,67 @@ def regression_data(options: Namespace, notes: list[str]) -> tuple[pd.DataFrame,
     "The candidate terms and the target."
     return _regression(options, notes)[:2]
 
+# %% ../../nbs/cli/12_commands.ipynb #2ea6e87b
+def _estimator(options: Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
+    def columns(names: Sequence[str] | None) -> list[str]:
+        return [X.columns[find_name(name, list(X), "candidate term")] for name in names or ()]
+
+    is_labelled = isinstance(y.dtype, pd.CategoricalDtype)
+    if is_labelled and options.model != "SparseARD":
+        raise ValueError(f"{y.name!r} holds labels, and --model {options.model} needs numbers.")
+    kind = getattr(sa, "SparseARDClassifier" if is_labelled else options.model)
+    taken = {*signature(kind).parameters, *signature(kind.fit).parameters}
+    _refuse(options, kind.__name__, *(name for name in _IN_PYTHON if _IN_PYTHON[name] not in taken))
+    if both := set(columns(options.positive)) & set(columns(options.negative)):
+        raise ValueError(f"{listed(sorted(both))} is in both --positive and --negative.")
+    settings = {
+        "always": columns(options.always),
+        "signs": dict.fromkeys(columns(options.positive), 1) | dict.fromkeys(columns(options.negative), -1),
+        "column_groups": [*map(columns, options.together or ())],
+    }
+    plain = {_IN_PYTHON[name]: value for name, value in _given(options, "expected_terms", "noise", "seed").items()}
+    model = kind(**{name: value for name, value in settings.items() if value}, **plain)
+    return model.set_params(fit_intercept=False) if options.no_intercept else model
+
+
+def _coefficients(model: Any) -> dict[str, Any]:
+    "For JSON. A classifier has a set for each class, or with two classes, for the second."
+    from sparse_ard.regression.inputs import column_names  # Brings scikit-learn, which `discover` does without
+
+    names, data = column_names(model), {}
+    for part in filter(lambda part: hasattr(model, f"{part}_"), ["coef", "intercept", "mean_coef", "mean_intercept"]):
+        sets = getattr(model, f"{part}_") if hasattr(model, "classes_") else [getattr(model, f"{part}_")]
+        sets = [dict(zip(names, each, strict=True)) if part.endswith("coef") else each for each in sets]
+        data[part] = (
+            dict(zip(model.classes_[-len(sets) :], sets, strict=True)) if hasattr(model, "classes_") else sets[0]
+        )
+    return data | {part: getattr(model, f"{part}_") for part in ("classes", "noise_var") if hasattr(model, f"{part}_")}
+
+
+def _draw_terms(model: Any) -> Any:
+    import matplotlib.pyplot as plt
+
+    if len(classes := getattr(model, "classes_", ())) <= 2:
+        return sa.plot.coefficients(model)
+    heights = 6 + np.clip(np.count_nonzero(model.coef_, axis=1), 4, 40)  # In lines of text
+    _, axes = plt.subplots(
+        len(classes), figsize=(6.4, 0.22 * heights.sum()), height_ratios=heights, layout="constrained"
+    )
+    for name, ax in zip(classes, axes, strict=True):
+        sa.plot.coefficients(model, target=name, ax=ax).set_ylabel(name, parse_math=False, fontweight="bold")
+    return axes
+
 
 def fit(options: Namespace, notes: list[str]) -> Report:
     "The terms that explain the target, with their intervals."
-    from sparse_ard.regression.inputs import column_names  # Brings scikit-learn, which `discover` does without
-
     X, y, per_row = _regression(options, notes)
-    model = getattr(sa, options.model)(**_given(options, "fit_intercept")).fit(X, y, **per_row)
+    if y.dtype == float and y.nunique() == 2:
+        notes.append(f"{y.name!r} has two values. To fit their odds, and not a straight line, name it in --categories.")
+    model = _estimator(options, X, y).fit(X, y, **per_row)
     summary = model.summary()
-    table = pd.DataFrame(summary).rename_axis("term").reset_index()
-    data = {
-        "coef": dict(zip(column_names(model), model.coef_, strict=True)),
-        "intercept": model.intercept_,
-        "noise_var": model.noise_var_,
-        "summary": table.to_dict("records"),
-        "caveats": summary.notes,
-    }
-    return Report(str(summary), data, table, lambda: sa.plot.coefficients(model))
+    table = pd.DataFrame(summary).rename_axis("term" if summary.index.nlevels == 1 else ["class", "term"]).reset_index()
+    data = _coefficients(model) | {"summary": table.to_dict("records"), "caveats": summary.notes}
+    return Report(str(summary), data, table, lambda: _draw_terms(model))
 
 # %% ../../nbs/cli/12_commands.ipynb #0a499b23
 def measured(options: Namespace, notes: list[str]) -> Measured:
@@ -96,11 +157,6 @@ def measured(options: Namespace, notes: list[str]) -> Measured:
         table = table.transposed()
     calendar = Calendar(**_given(options, "date_format", "time_unit", "timezone"))
     return dynamics_input(table, **parts, **_given(options, "run"), calendar=calendar)
-
-
-def _refuse(options: Namespace, data: str, *names: str) -> None:
-    if given := _given(options, *names):
-        raise ValueError(f"--{next(iter(given)).replace('_', '-')} does not apply to {data}.")
 
 
 def find_equations(options: Namespace, notes: list[str]) -> "sa.Equations":

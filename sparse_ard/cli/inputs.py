@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .numerals import MISSING, matches
 from .sources import listed
 from .table import Table
 
@@ -62,6 +63,8 @@ def regression_input(
     parts = {part: table.find(name) for part, name in ({"y": target} | per_row).items()}
     offered = candidates(table, [*parts.values()], columns, drop)
     declared = [*map(table.find, categories), parts.get("groups")]
+    if parts["y"] in table.text and matches(table.text[parts["y"]], f"(?i:true|false)|{MISSING}").all():
+        declared.append(parts["y"])
     factors = [at for at in (*parts.values(), *offered) if at in declared or _is_categorical(table, at)]
     factors = [at for at in factors if at not in (parts.get("sample_weight"), parts.get("repeats"))]
     rest = [column for column in offered if column not in factors]

@@ -22,7 +22,11 @@ _ABOUT = {
     "explore": "open the interactive explorers in a browser",
 }
 _EXAMPLES = {
-    "fit": ["crops.csv --target yield", "crops.xlsx --target yield --drop plot -o terms.xlsx -o terms.png"],
+    "fit": [
+        "crops.csv --target yield",
+        "crops.xlsx --target yield --drop plot -o terms.xlsx -o terms.png",
+        "biopsies.csv --target diagnosis --always age",
+    ],
     "discover": [
         "pelts.csv --time Year --degree 2",
         "burgers.mat --json",
@@ -102,7 +106,7 @@ def _add_output(parser: ArgumentParser) -> None:
 # %% ../../nbs/cli/13_options.ipynb #bfabc4bc
 def _add_regression(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("regression").add_argument
-    add("--target", metavar="COLUMN", help="the column to explain")
+    add("--target", metavar="COLUMN", help="the column to explain: amounts, or labels to classify")
     add("--categories", **_NAMES, help="columns of numbers or codes that stand for classes")
 
 
@@ -140,9 +144,16 @@ def _add_fit(parser: ArgumentParser) -> None:
     _add_regression(parser)
     add = parser.add_argument_group("model").add_argument
     add("--model", choices=["SparseARD", "ARD", "STSBL"], default="SparseARD", help="(default: SparseARD)")
-    add("--no-intercept", dest="fit_intercept", action="store_false", help="fit no constant term")
-    add("--weights", dest="sample_weight", metavar="COLUMN", help="each row's precision, such as 1/sigma^2")
+    add("--no-intercept", action="store_const", const=True, help="fit no constant term")
+    add("--weights", metavar="COLUMN", help="each row's precision, such as 1/sigma^2")
     add("--repeats", metavar="COLUMN", help="how many times each row was seen")
+    add("--seed", type=int, metavar="N", help="of the sampler (default: 0)")
+    add = parser.add_argument_group("what you know of the terms").add_argument
+    add("--always", **_NAMES, help="these are in every model")
+    add("--positive", **_NAMES, help="these can only raise the target")
+    add("--negative", **_NAMES, help="these can only lower it")
+    add("--together", **_NAMES | {"action": "append"}, help="these enter or leave as one; may be repeated")
+    add("--expected-terms", type=positive, metavar="N", help="about how many matter (default: learned)")
     _add_output(parser)
 
 
@@ -177,7 +188,7 @@ def _add_explore(parser: ArgumentParser) -> None:
 
 # %% ../../nbs/cli/13_options.ipynb #61c9b559
 _NEED_A_FILE = ["target", "label", "time", "step", "columns", "drop", "controls", "run", "space", "axes", "sheet"]
-_NEED_A_FILE += ["categories", "sample_weight", "repeats", "groups", "spacing", "missing"]
+_NEED_A_FILE += ["categories", "weights", "repeats", "groups", "spacing", "missing"]
 
 
 def parse(arguments: Sequence[str] | None = None) -> Namespace:
@@ -205,7 +216,5 @@ def parse(arguments: Sequence[str] | None = None) -> Namespace:
         parser.error(f"choose a command: {', '.join(_ABOUT)}")
     for name in _NEED_A_FILE:
         if getattr(options, name, None) and options.file is None:
-            parser.error(
-                f"--{name.replace('sample_weight', 'weights')} needs a file, given straight after {options.command!r}"
-            )
+            parser.error(f"--{name} needs a file, given straight after {options.command!r}")
     return options

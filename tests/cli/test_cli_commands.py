@@ -110,6 +110,33 @@ def test_categories_weights_and_repeats_agree_with_python(run):
     assert run("fit", "sites.csv", *options.split())["coef"] == pytest.approx(expected)
 
 
+def test_what_is_known_of_the_terms(run, crops):
+    known = "--always IDLE --negative E --positive lambda --together x*y @sum --expected-terms 5 --no-intercept"
+    result = run("fit", "crops.csv", "--target", "y", *known.split(), "--json")
+    settings = {"signs": {"E": -1, "lambda": 1}, "column_groups": [["x*y", "@sum"]], "expected_terms": 5}
+    model = sa.SparseARD(always=["idle"], fit_intercept=False, **settings).fit(crops.iloc[:, :-1], crops.y)
+    assert result["mean_coef"] == pytest.approx(dict(zip(crops, model.mean_coef_, strict=False)))
+    assert result["coef"]["idle"] != 0 == result["coef"]["E"] == result["intercept"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "options"), [(["no", "yes"], []), ([False, True], []), ([1, 2, 3], ["--categories", "kind"])], ids=str
+)
+def test_a_target_of_labels_is_classified(run, classes, options):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(150, 3)), columns=["a", "b", "c"])
+    scores = 3 * np.outer(X.a, range(len(classes))) + rng.gumbel(size=(150, len(classes)))
+    X.assign(kind=np.take(classes, scores.argmax(axis=1))).to_csv("kinds.csv", index=False)
+    result = run("fit", "kinds.csv", "--target", "kind", *options, "--json", "-o", "terms.csv", "-o", "terms.png")
+    assert result["classes"] == list(map(str, classes))
+    first, last = result["coef"].get(str(classes[0]), {"a": 0}), result["coef"][str(classes[-1])]
+    assert last["a"] - first["a"] == pytest.approx(3 * (len(classes) - 1), rel=0.4)
+    assert last["b"] == last["c"] == 0
+    assert "--weights does not apply" in run(
+        "fit", "kinds.csv", "--target", "kind", *options, "--weights", "c", fails=True
+    )
+
+
 def test_names_stay_text_in_every_output(run, crops, tmp_path):
     outputs = [f"--output=terms.{suffix}" for suffix in ("csv", "tsv", "xlsx", "parquet", "json", "svg")]
     printed = run("fit", "crops.csv", "--target", "y", *outputs)
@@ -212,6 +239,8 @@ def test_public_trajectories(run, public_data):
         ("fit crops.csv --target y --columns y", "one part only"),
         ("fit crops.csv --target y --encoding klingon", "--encoding"),
         ("fit crops.csv --target y --header 900", "--header 900"),
+        ("fit crops.csv --target y --always z", "no candidate term 'z'"),
+        ("fit crops.csv --target y --model ARD --always E", "--always does not apply to ARD"),
         ("fit --target y", "needs a file"),
         ("discover --save a.json -o a.json", "same name"),
         ("fit -o terms.docx", "must end in"),
