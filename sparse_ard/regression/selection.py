@@ -60,17 +60,33 @@ def _given(problem: Problem, prior: SupportPrior, columns: Ints, noise_var: floa
         columns = np.delete(columns, agreement.argmin())
 
 
+_SURE = 0.9  # A column this probable is kept whatever the others
+
+
+def _without_passengers(model: Posterior, prior: SupportPrior, inclusion: Floats, noise_var: float | None) -> Ints:
+    "The columns of `model`, less the lone ones that are more likely out than in, given the others."
+    lone = prior.counted & (np.bincount(prior.term + 1)[prior.term + 1] == 1) & (inclusion < _SURE)
+    size = max(round(inclusion[prior.counted].sum()), 1)
+    step = np.diff(prior.size_cost[size - 1 : size + 1]).sum()
+    while (droppable := lone[model.active]).any():
+        worth = np.where(droppable, model.mean**2 / model.var + np.log(model.var / model.prior_var), np.inf)
+        if worth.min() >= step:
+            break
+        kept = np.arange(len(worth)) != worth.argmin()
+        model = solve_posterior(model.problem, model.active[kept], model.ridge[kept], noise_var)
+    return model.active
+
+
 def one_model(problem: Problem, prior: SupportPrior, inclusion: Floats, noise_var: float | None = None) -> Posterior:
-    "The median probability model, with a column for each effect that it would otherwise lose."
+    "The median probability model, with a column for each effect that it would otherwise lose, and none to spare."
     model = _given(problem, prior, np.flatnonzero(inclusion > 0.5), noise_var)
     untried = (prior.term >= 0) & (inclusion > 0) & (inclusion <= 0.5)
     while len(model.active) < problem.dof - 1 and (needed := untried & (entry_log_odds(model, prior) > _NEEDED)).any():
         term = prior.whole([np.argmax(needed * inclusion)])
-        model, untried = (
-            _given(problem, prior, np.union1d(model.active, np.flatnonzero(term)), noise_var),
-            untried & ~term,
-        )
-    return model
+        model = _given(problem, prior, np.union1d(model.active, np.flatnonzero(term)), noise_var)
+        untried &= ~term
+    columns = _without_passengers(model, prior, inclusion, noise_var)
+    return model if len(columns) == len(model.active) else _given(problem, prior, columns, noise_var)
 
 # %% ../../nbs/regression/37_selection.ipynb #37508d45
 _PLAUSIBLE = 0.2  # The inclusion probability from which a column that was left out is named

@@ -49,13 +49,17 @@ def test_the_true_terms_and_probabilities_are_found():
 
 def test_unrelated_labels_rarely_get_a_sure_term():
     labels = np.random.default_rng(1).random((20, 100)) < 0.3
-    assert np.mean([sa.SparseARDClassifier().fit(X[:100], each).inclusion_prob_.max() > 0.95 for each in labels]) <= 0.05
+    assert (
+        np.mean([sa.SparseARDClassifier().fit(X[:100], each).inclusion_prob_.max() > 0.95 for each in labels]) <= 0.05
+    )
 
 
 def test_three_named_classes_and_a_factor():
     soil = np.array(["clay", "loam", "sand"])[np.arange(300) % 3]
     scores = np.column_stack([2 * X[:, 0], 3.0 * (soil == "sand"), np.zeros(300)])
-    labels = np.array(["oats", "rye", "wheat"])[(scores + np.random.default_rng(2).gumbel(size=(300, 3))).argmax(axis=1)]
+    labels = np.array(["oats", "rye", "wheat"])[
+        (scores + np.random.default_rng(2).gumbel(size=(300, 3))).argmax(axis=1)
+    ]
     model = sa.SparseARDClassifier().fit(pd.DataFrame({"rain": X[:, 0], "wind": X[:, 1], "soil": soil}), labels)
     assert model.support_.tolist() == [True, False, True, True, True]
     assert {("oats", "rain"), ("rye", "soil[sand]")} <= set(model.summary().index)
@@ -78,7 +82,9 @@ def test_signs_and_always_are_obeyed():
 
 
 def test_constant_columns_give_the_classes_shares():
-    assert_allclose(sa.SparseARDClassifier().fit(np.ones((300, 2)), y).predict_proba(X[:1, :2])[0, 1], y.mean(), atol=0.02)
+    assert_allclose(
+        sa.SparseARDClassifier().fit(np.ones((300, 2)), y).predict_proba(X[:1, :2])[0, 1], y.mean(), atol=0.02
+    )
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,9 @@ def summed_over_supports(problem, prior, noise_var, n_draws=20_000):
     """Inclusion probabilities and means, with each support's evidence averaged over draws of the ridges' prior."""
     rng, n, dof = np.random.default_rng(1), prior.n_columns, problem.dof
     scale = rng.choice(SCALES, (n_draws, 1), p=np.exp(-scale_costs(dof) / 2))
-    ridges = (rng.gamma(SLAB_DOF / 2, 2 / SLAB_DOF, (n_draws, n)) / scale)[:, prior.term] * np.bincount(prior.term)[prior.term]
+    ridges = (rng.gamma(SLAB_DOF / 2, 2 / SLAB_DOF, (n_draws, n)) / scale)[:, prior.term] * np.bincount(prior.term)[
+        prior.term
+    ]
     total, inclusion = 0.0, np.zeros(n)
     for mask in map(np.array, product([False, True], repeat=n)):
         if not np.array_equal(mask, prior.whole(columns := np.flatnonzero(mask)) | prior.held):
