@@ -55,6 +55,7 @@ class Table(NamedTuple):
     s: Floats  # (n,) the squared length that they leave of each column
     q: Floats  # (n,) its product with the residual
     row: Floats  # (n,) scratch
+    running: Floats  # (n,) scratch
     count: Ints  # (2,) k, and the number of terms that the prior counts
 
 # %% ../../nbs/regression/31_chain.ipynb #8f70ebc6
@@ -65,18 +66,16 @@ def _inverse_root(matrix: Floats) -> Floats:
     root = np.zeros((n, n))
     for i in range(n):
         root[i, i], floor = 1.0, ROUNDING * abs(matrix[i, i])
-        upper, lower = matrix[i, i:], root[i, : i + 1]
         for a in range(i):
-            multiple, earlier_upper, earlier_lower = matrix[a, i], matrix[a, i:], root[a]
-            for b in range(len(upper)):
-                upper[b] -= multiple * earlier_upper[b]
+            multiple = matrix[a, i]
+            for b in range(np.uint64(i), np.uint64(n)):  # Unsigned indices let the loop be vectorised
+                matrix[i, b] -= multiple * matrix[a, b]
             for b in range(a + 1):
-                lower[b] -= multiple * earlier_lower[b]
-        scale = 1 / math.sqrt(max(upper[0], floor))
-        for b in range(len(upper)):
-            upper[b] *= scale
-        for b in range(len(lower)):
-            lower[b] *= scale
+                root[i, b] -= multiple * root[a, b]
+        scale = 1 / math.sqrt(max(matrix[i, i], floor))
+        for b in range(n):
+            matrix[i, b] *= scale
+            root[i, b] *= scale
     return root
 
 
@@ -128,7 +127,7 @@ def _solve(target: Target, state: State, columns: Ints, q: Floats) -> tuple[Floa
 # %% ../../nbs/regression/31_chain.ipynb #506992b2
 @kernel
 def _fill_table(target: Target, state: State, table: Table, root: Floats) -> None:
-    columns, inverse, overlap, s, _, _, count = table
+    columns, inverse, overlap, s, _, _, _, count = table
     n, k = len(s), len(root)
     count[0], count[1] = k, 0
     for j in range(n):
@@ -159,9 +158,9 @@ def _leftover(gram: Floats, table: Table, j: int) -> Floats:
 
 
 @kernel
-def _place(table: Table, j: int) -> int:
+def _place(columns: Ints, j: int) -> int:
     a = 0
-    while table.columns[a] != j:
+    while columns[a] != j:
         a += 1
     return a
 
@@ -169,7 +168,7 @@ def _place(table: Table, j: int) -> int:
 @kernel
 def _enter(target: Target, state: State, table: Table, j: int, ridge: float, value: float) -> None:
     "Put column j in, with the coefficient `value`. For a signed column with no ridge, take `-value` out again."
-    columns, inverse, overlap, s, q, _, count = table
+    columns, inverse, overlap, s, q, _, _, count = table
     k, row = count[0], _leftover(target.gram, table, j)
     state.ridge[j] = ridge
     state.coef[j] += value
@@ -182,8 +181,11 @@ def _enter(target: Target, state: State, table: Table, j: int, ridge: float, val
     for a in range(k):
         inverse[a, k] = inverse[k, a] = -variance * overlap[a, j]
     for a in range(k):
-        _subtract(inverse[a, :k], overlap[a, j], inverse[k])
-        _subtract(overlap[a], -inverse[k, a], row)
+        weight, multiple = overlap[a, j], inverse[k, a]
+        for b in range(k):
+            inverse[a, b] -= weight * inverse[k, b]
+        for i in range(len(s)):
+            overlap[a, i] += multiple * row[i]
     for i in range(len(s)):
         overlap[k, i] = variance * row[i]
         s[i] -= variance * row[i] ** 2
@@ -195,15 +197,17 @@ def _leave(target: Target, state: State, table: Table, j: int) -> None:
     if target.sign[j]:
         _enter(target, state, table, j, 0.0, -state.coef[j])
         return
-    columns, inverse, overlap, s, q, _, count = table
-    place, last = _place(table, j), count[0] - 1
+    columns, inverse, overlap, s, q, _, _, count = table
+    place, last = _place(table.columns, j), count[0] - 1
     precision, value, row = 1 / inverse[place, place], state.coef[j], overlap[place]
     for a in range(last + 1):
         if a != place:
             multiple = precision * inverse[place, a]
             state.coef[columns[a]] -= multiple * value
-            _subtract(overlap[a], multiple, row)
-            _subtract(inverse[a, : last + 1], multiple, inverse[place])
+            for b in range(last + 1):
+                inverse[a, b] -= multiple * inverse[place, b]
+            for i in range(len(s)):
+                overlap[a, i] -= multiple * row[i]
     for i in range(len(s)):
         s[i] += precision * row[i] ** 2
         q[i] += precision * value * row[i]
@@ -216,16 +220,20 @@ def _leave(target: Target, state: State, table: Table, j: int) -> None:
     state.ridge[j] = state.coef[j] = 0.0
 
 # %% ../../nbs/regression/31_chain.ipynb #b2fa07e0
+_CERTAIN = 600.0  # ln of the largest odds, short of overflow
+
+
 @kernel
-def _log_factor(precision: float, q: float, ridge: float, sign: float, noise_var: float) -> float:
-    "ln of that factor, where `precision` is s + r."
+def _odds(precision: float, q: float, ridge: float, sign: float, noise_var: float, cost: float) -> float:
+    "That factor times the prior odds, which have the given `cost`. `precision` is s + r."
     if not precision > UNRESOLVED:
-        return -np.inf
-    z = q / math.sqrt(noise_var * precision + ROUNDING**2)
-    occam, agreement = 0.5 * math.log(ridge / precision), sign * z
-    if agreement < -25:  # Where Φ underflows
-        return occam - math.log(-agreement * math.sqrt(math.pi / 2))
-    return occam + 0.5 * z * z + (math.log(math.erfc(-agreement / math.sqrt(2))) if sign else 0.0)
+        return 0.0
+    z_squared, occam = q * q / (noise_var * precision + ROUNDING**2), math.sqrt(ridge / precision)
+    if sign * q < 0 and z_squared > _CERTAIN:  # Where Φ underflows, its tail cancels the exponential
+        z_squared, occam = 0.0, occam / math.sqrt(z_squared * math.pi / 2)
+    elif sign:
+        occam *= math.erfc(-math.copysign(math.sqrt(z_squared / 2), sign * q))
+    return occam * math.exp(min((z_squared - cost) / 2, _CERTAIN))
 
 
 @kernel
@@ -233,7 +241,7 @@ def _log_group_factor(target: Target, state: State, table: Table, first: int, ri
     m, inside = target.width[first], state.ridge[first] > 0
     block, places = np.empty((m, m)), np.empty(m, np.int64)
     for b in range(m):
-        places[b] = _place(table, first + b) if inside else 0
+        places[b] = _place(table.columns, first + b) if inside else 0
     for b in range(m):
         for c in range(m):
             block[b, c] = table.inverse[places[b], places[c]] if inside else target.gram[first + b, first + c]
@@ -257,86 +265,95 @@ def _above(low: float, rng: Generator) -> float:
             return excess
 
 # %% ../../nbs/regression/31_chain.ipynb #10eadc26
-@kernel
-def _draw_presence(
-    target: Target, state: State, table: Table, j: int, noise_var: float, rng: Generator
-) -> tuple[float, float]:
-    "The probability that term j is present given the rest, and its next ridge, which is zero if it is to be out."
-    m, ridge, shape = target.width[j], state.ridge[j], target.slab_dof / 2
-    inside = ridge > 0
-    if not inside:
-        ridge = m * rng.standard_gamma(shape) / (shape * target.scales[state.scale[0]])
-    if m > 1:
-        log_odds = _log_group_factor(target, state, table, j, ridge, noise_var)
-    else:
-        precision, q = max(table.s[j], 0.0) + ridge, table.q[j]
-        if inside and target.sign[j]:
-            q += table.s[j] * state.coef[j]
-        elif inside:
-            place = _place(table, j)
-            precision = 1 / table.inverse[place, place]
-            q = precision * state.coef[j]
-        log_odds = _log_factor(precision, q, ridge, target.sign[j], noise_var)
-    log_odds -= 0.5 * (target.step_cost[max(table.count[1] - inside, 0)] + target.extra_cost[j])
-    probability = 1.0 if target.held[j] else 1 / (1 + math.exp(min(-log_odds, 700.0)))
-    return probability, ridge if rng.random() < probability else 0.0
-
-
-_NEGLIGIBLE = 40.0  # A successor whose z² falls this far short has odds of about 10⁻⁹
+_NEGLIGIBLE = 28.0  # A successor whose z² falls this far short has odds of about 10⁻⁶
 
 
 @kernel
 def _draw_successor(target: Target, state: State, table: Table, j: int, noise_var: float, rng: Generator) -> int:
-    ridge, value = state.ridge[j], state.coef[j]
+    ridge, value, s, q, running = state.ridge[j], state.coef[j], table.s, table.q, table.running
     if target.sign[j]:
         row, regained, returned = _leftover(target.gram, table, j), 0.0, value
     else:
-        place = _place(table, j)
+        place = _place(table.columns, j)
         row, regained = table.overlap[place], 1 / table.inverse[place, place]
         returned = regained * value
-    own = (table.q[j] + returned * row[j]) ** 2 / (max(table.s[j] + regained * row[j] ** 2, 0.0) + ridge)
-    noise_var += UNRESOLVED * own  # Equal fits must not be ranked by rounding
-    bar, total, top, successor = own - _NEGLIGIBLE * noise_var, 0.0, -np.inf, j
     for i in range(len(row)):
-        precision, q = max(table.s[i] + regained * row[i] ** 2, 0.0) + ridge, table.q[i] + returned * row[i]
-        if q * q < bar * precision or target.width[i] != 1 or (state.ridge[i] and i != j):
-            continue
-        log_weight = _log_factor(precision, q, ridge, target.sign[i], noise_var) - 0.5 * target.extra_cost[i]
-        if log_weight > top:
-            total, top = total * math.exp(top - log_weight), log_weight
-        weight = math.exp(log_weight - top) if log_weight > -np.inf else 0.0
-        total += weight
-        if rng.random() * total < weight:
-            successor = i
-    return successor
+        running[i] = (q[i] + returned * row[i]) ** 2 / (max(s[i] + regained * row[i] ** 2, 0.0) + ridge)
+    own = running[j] if target.sign[j] * (q[j] + returned * row[j]) >= 0 else 0.0
+    noise_var += UNRESOLVED * own  # Equal fits must not be ranked by rounding
+    bar, cost, total = own - _NEGLIGIBLE * noise_var, own / noise_var - target.extra_cost[j], 0.0
+    for i in range(len(row)):
+        if running[i] >= bar and target.width[i] == 1 and (i == j or not state.ridge[i]):
+            precision, pull = max(s[i] + regained * row[i] ** 2, 0.0) + ridge, q[i] + returned * row[i]
+            total += _odds(precision, pull, ridge, target.sign[i], noise_var, cost + target.extra_cost[i])
+        running[i] = total
+    total *= rng.random()
+    for i in range(len(row)):
+        if running[i] > total:
+            return i
+    return j
 
 
 @kernel
+def _replace(
+    target: Target, state: State, table: Table, old: int, new: int, ridge: float, noise_var: float, rng: Generator
+) -> None:
+    "Take term `old` out if it is in, and put term `new` in if it has a ridge."
+    m = target.width[old]
+    if not target.held[old]:
+        table.count[1] += int(ridge > 0) - int(state.ridge[old] > 0)
+    for j in range(old, old + m if state.ridge[old] else old):
+        _leave(target, state, table, j)
+    for j in range(new, new + m if ridge else new):
+        precision, sign = max(table.s[j], 0.0) + ridge, target.sign[j]
+        value, std = table.q[j] / precision, math.sqrt(noise_var / precision)
+        _enter(target, state, table, j, ridge, sign * std * _above(-sign * value / std, rng) if sign else value)
+
+# %% ../../nbs/regression/31_chain.ipynb #e33a0c17
+@kernel
 def _sweep(target: Target, state: State, table: Table, noise_var: float, rng: Generator, probability: Floats) -> None:
-    "Visit every term, then try as many exchanges. Adds each term's probability to `probability`."
-    n, ridges = len(probability), state.ridge
-    for step in range(2 * n):
-        leaving = entering = step if step < n else int(n * rng.random())
-        m, ridge = target.width[leaving], ridges[leaving]
-        if step < n and m:
-            chance, ridge = _draw_presence(target, state, table, step, noise_var, rng)
-            probability[step] += chance
-            if ridge == ridges[step] and not target.sign[step]:
-                continue
-        elif m == 1 and ridge and not target.held[leaving]:
-            entering = _draw_successor(target, state, table, leaving, noise_var, rng)
-            if entering == leaving:
-                continue
-        else:
+    "Visit every term, then try an exchange for each. Adds each term's probability to `probability`."
+    # Passing the tuples to a function costs more than a visit, so the common case calls none that takes them.
+    width, held, sign, extra_cost, step_cost = (
+        target.width,
+        target.held,
+        target.sign,
+        target.extra_cost,
+        target.step_cost,
+    )
+    ridges, coef, s, q, count, shape = state.ridge, state.coef, table.s, table.q, table.count, target.slab_dof / 2
+    rate = shape * target.scales[state.scale[0]]
+    for j in range(len(width)):
+        if not width[j]:
             continue
-        if not target.held[leaving]:
-            table.count[1] += int(ridge > 0) - int(ridges[leaving] > 0)
-        for j in range(leaving, leaving + m if ridges[leaving] else leaving):
-            _leave(target, state, table, j)
-        for j in range(entering, entering + m if ridge else entering):
-            precision, sign = max(table.s[j], 0.0) + ridge, target.sign[j]
-            value, std = table.q[j] / precision, math.sqrt(noise_var / precision)
-            _enter(target, state, table, j, ridge, sign * std * _above(-sign * value / std, rng) if sign else value)
+        inside = ridges[j] > 0
+        ridge = ridges[j] if inside else width[j] * rng.standard_gamma(shape) / rate
+        cost = step_cost[max(count[1] - inside, 0)] + extra_cost[j]
+        if width[j] > 1:
+            odds = math.exp(min(_log_group_factor(target, state, table, j, ridge, noise_var) - cost / 2, _CERTAIN))
+        else:
+            precision, pull = max(s[j], 0.0) + ridge, q[j] + s[j] * coef[j]
+            if inside and not sign[j]:
+                place = _place(table.columns, j)
+                precision = 1 / table.inverse[place, place]
+                pull = precision * coef[j]
+            odds = _odds(precision, pull, ridge, sign[j], noise_var, cost)
+        chance = 1.0 if held[j] else odds / (1 + odds)
+        probability[j] += chance
+        present = rng.random() < chance
+        if present != inside or (present and sign[j]):
+            _replace(target, state, table, j, j, ridge if present else 0.0, noise_var, rng)
+
+    movable, n_movable = np.empty(len(width), np.int64), 0
+    for j in range(len(width)):
+        movable[n_movable] = j
+        n_movable += ridges[j] > 0 and width[j] == 1 and not held[j]
+    for _ in range(n_movable):
+        place = int(n_movable * rng.random())
+        j = movable[place]
+        movable[place] = _draw_successor(target, state, table, j, noise_var, rng)
+        if movable[place] != j:
+            _replace(target, state, table, j, movable[place], ridges[j], noise_var, rng)
 
 # %% ../../nbs/regression/31_chain.ipynb #38678402
 @kernel
@@ -381,7 +398,7 @@ def advance(target: Target, state: State, trace: Trace, cov: Floats, rng: Genera
     n = len(state.ridge)
     columns, q, sizes = np.empty(n, np.int64), np.empty(n), np.empty(n)
     inverse, overlap = np.empty((target.room, target.room)), np.empty((target.room, n))
-    table = Table(columns, inverse, overlap, np.empty(n), q, np.empty(n), np.empty(2, np.int64))
+    table = Table(columns, inverse, overlap, np.empty(n), q, np.empty(n), np.empty(n), np.empty(2, np.int64))
     root, misfit = _solve(target, state, columns, q)
     for at in range(-1, len(trace.noise_var)):
         dof = target.dof
