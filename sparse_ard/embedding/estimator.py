@@ -25,7 +25,7 @@ from .growth import grown_layout, grown_work
 from .labels import UNLABELLED, encode_labels
 from .layout import Settings, exact_layout, exact_work
 from .novelty import Novelty, warn_of_strays
-from .options import check_options, choose_method, map_scales, starting_map
+from .options import check_options, choose_method, map_scales, room_for, starting_map
 from .placement import FittedMap
 from .points import Metric, array_checks, as_points
 from .quality import Quality, score_map
@@ -79,7 +79,8 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
     weight_intra, weight_inter : float
         How much pairs within a class and between classes count.
     scale_out : float, array of shape (n_samples,) or None
-        The size of neighbourhoods on the map. By default each is as large as it is in the data.
+        The size of neighbourhoods on the map. By default each is as large as it is in the data, or under
+        Student's kernel all are alike.
     metric : str or callable
         Any metric of `sklearn.metrics.pairwise_distances`, or "precomputed" if X holds distances.
     multiscale : bool
@@ -97,11 +98,14 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         The same seed and number of threads give the same map.
     progress : bool or "auto"
         Whether to show a progress bar. "auto" shows one on long fits in a terminal or a notebook.
+    kernel : "gaussian" or "student"
+        How a neighbourhood falls off on the map. "gaussian" is the paper's, and keeps distances where it can.
+        "student" has heavy tails, as in t-SNE: it opens gaps between clusters, and is the better without labels.
 
     Attributes
     ----------
     embedding_ : array of shape (n_samples, n_components)
-        The map, in the data's units.
+        The map: in the data's units, or under Student's kernel in arbitrary ones.
     stress_ : float
         Its stress, the mean of `point_stress_`. The neighbour-list method counts listed pairs only.
     point_stress_ : array of shape (n_samples,)
@@ -133,12 +137,13 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         n_jobs: int | None = -1,
         random_state: Any = 0,
         progress: Progress = "auto",
+        kernel: str = "gaussian",
     ) -> None:
         self.n_components, self.perplexity = n_components, perplexity
         self.tradeoff_intra, self.tradeoff_inter = tradeoff_intra, tradeoff_inter
         self.weight_intra, self.weight_inter = weight_intra, weight_inter
         self.scale_out, self.metric, self.multiscale, self.init = scale_out, metric, multiscale, init
-        self.optimizer, self.method = optimizer, method
+        self.optimizer, self.method, self.kernel = optimizer, method, kernel
         self.n_jobs, self.random_state, self.progress = n_jobs, random_state, progress
 
     def fit(self, X: Any, y: Any = None, callback: Callable[[float], Any] | None = None) -> Self:
@@ -163,13 +168,15 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
             rng=check_random_state(self.random_state),
             n_components=int(self.n_components),
             perplexity=perplexity,
+            student=self.kernel == "student",
             multiscale=self.multiscale,
             optimizer=self.optimizer,
             n_threads=count_threads(self.n_jobs),
         )
-        start, scales_out = starting_map(self.init, points, settings), map_scales(self.scale_out, points)
+        start, scales_out = starting_map(self.init, points, settings), map_scales(self.scale_out, points, settings)
         layout, work = (exact_layout, exact_work) if method == "exact" else (grown_layout, grown_work)
-        with serial_blas(), _reporting(work(n_points, settings), self.progress, callback) as advance:
+        reporting = _reporting(work(n_points, settings), self.progress, callback)
+        with room_for(n_points, method, perplexity), serial_blas(), reporting as advance:
             result = layout(points, labels, replace(settings, advance=advance), start, scales_out)
 
         labels_count = np.ptp(costs, axis=0).any()
@@ -230,9 +237,10 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         classes = f" in {n_classes:,} classes" if n_classes > 1 else ""
         n_unknown = np.sum(self.class_index_ == UNLABELLED)
         classes += f", {n_unknown:,} unlabelled" if n_classes and n_unknown else ""
+        kernel = "Student's kernel, " if self.kernel == "student" else ""
         summary = quality.summary(
             f"ClassNeRV map of {len(self.embedding_):,} points{classes}: "
-            f"{self.method_} method, perplexity {self.perplexity_:.4g}, stress {self.stress_:.3g}"
+            f"{self.method_} method, {kernel}perplexity {self.perplexity_:.4g}, stress {self.stress_:.3g}"
         )
         return Summary(summary, summary.title, [*summary.notes, *self._notes])
 

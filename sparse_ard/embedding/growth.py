@@ -17,7 +17,9 @@ from .affinity import calibrate
 from .distances import Points, runs
 from .layout import Embedding, Settings, Stage, descend, exact_layout, exact_work
 from .neighbors import NeighborSearch
-from .stress import TILE_SIZE, Pairs, Stress
+from .pairs import TILE_SIZE, Pairs
+from .stress import Stress, Tails
+from .tails import far_groups, untangled
 from ..runtime import Floats, Ints, Mask, in_threads
 
 # %% ../../nbs/embedding/08_growth.ipynb #fd966926
@@ -44,6 +46,7 @@ def nearby_pairs(
     lists: Ints,  # (n_points, n_own) Neighbours in the data
     listed_squared: Floats,  # (n_points, n_own) Their squared distances
     n_shared: int,
+    n_groups: int = 0,  # Of far points, for each tile
     n_threads: int = 1,
 ) -> tuple[Ints, Pairs]:
     "An order of the points and, numbered by it, the pairs that are close in the data or on the map, each once."
@@ -53,12 +56,14 @@ def nearby_pairs(
     rows, bounds = np.concatenate(tiles, dtype=np.int32), np.cumsum([0, *map(len, tiles)])
     centres = np.add.reduceat(positions[rows], bounds[:-1]) / np.diff(bounds)[:, None]
     shared = tree.query(centres, n_shared, workers=n_threads)[1].astype(np.int32)
-    squared = np.empty((len(rows), n_shared + lists.shape[1]), np.float32)
+    n_groups = min(n_groups, len(tiles))
+    squared = np.empty((len(rows), n_groups + n_shared + lists.shape[1]), np.float32)
+    squared[:, :n_groups] = np.inf
 
     def fill(some_tiles: Ints) -> None:
         is_shared = np.zeros(len(rows), bool)
         for tile in some_tiles:
-            members, columns, block = tiles[tile], shared[tile], squared[bounds[tile] : bounds[tile + 1]]
+            members, columns, block = tiles[tile], shared[tile], squared[bounds[tile] : bounds[tile + 1], n_groups:]
             block[:, :n_shared] = points[members].squared_to(points[columns])
             block[:, :n_shared][members[:, None] == columns] = np.inf
             is_shared[columns] = True
@@ -67,7 +72,11 @@ def nearby_pairs(
 
     in_threads(fill, np.array_split(np.arange(len(tiles)), 1 + len(tiles) // 64), n_threads)
     number = np.argsort(rows).astype(np.int32)
-    return rows, Pairs(bounds, number[shared], number[lists[rows]], squared)
+    shared, own = number[shared], number[lists[rows]]
+    if not n_groups:
+        return rows, Pairs(bounds, shared, own, squared)
+    groups, seen, counts = far_groups(positions[rows], bounds, shared, n_groups)
+    return rows, Pairs(bounds, np.hstack([len(rows) + seen, shared], dtype=np.int32), own, squared, groups, counts)
 
 # %% ../../nbs/embedding/08_growth.ipynb #2a1a1b5d
 def _data_neighbors(points: Points, k: int, settings: Settings) -> tuple[Ints, Floats]:
@@ -126,6 +135,7 @@ def _make_room(positions: Floats, scales: Floats, settings: Settings) -> Floats:
 
 # %% ../../nbs/embedding/08_growth.ipynb #faefcb44
 _ROUND = 10  # Iterations, after which the neighbours on the map are out of date
+_N_GROUPS, _CROWDED_ROUNDS = 80, 5  # Under heavy tails
 
 
 def _refine(
@@ -142,15 +152,20 @@ def _refine(
     lists, listed_squared = _data_neighbors(points, n_own, settings)
     points = points.rounded(listed_squared[:, n_own // 2])
     their_scales = placed.scales if scales_out is None else scales_out[is_placed]
-    roomy = _make_room(placed.positions, their_scales, settings)
+    roomy = placed.positions if settings.student else _make_room(placed.positions, their_scales, settings)
     positions = _seat_newcomers(roomy, their_scales, is_placed, lists, listed_squared, settings.rng)
     scales, stresses, iterations = np.zeros(len(points)), np.zeros(len(points)), 0
-    on_map = scales if scales_out is None else scales_out
+    on_map, n_groups = scales if scales_out is None else scales_out, 0
+    if settings.student:
+        positions = untangled(positions, lists, listed_squared, on_map, settings.rng)
+        n_shared, n_groups = n_shared // 2, _N_GROUPS
     for finished in range(n_rounds):
-        order, pairs = nearby_pairs(points, positions, lists, listed_squared, n_shared, settings.n_threads)
+        order, pairs = nearby_pairs(points, positions, lists, listed_squared, n_shared, n_groups, settings.n_threads)
         guesses = scales[order] if finished else None
         scales[order] = calibrate(pairs.squared, settings.perplexity, guesses, settings.n_threads).scales
-        stress = Stress(pairs, scales[order], on_map[order], labels[order], settings.costs, settings.n_threads)
+        earliness = max(1 - finished / _CROWDED_ROUNDS, 0)
+        tails = Tails.of(settings.perplexity, len(points), earliness) if settings.student else None
+        stress = Stress(pairs, scales[order], on_map[order], labels[order], settings.costs, settings.n_threads, tails)
         positions[order], steps = descend(stress, positions[order], _ROUND, settings)
         iterations += steps
         if finished == n_rounds - 1:
@@ -165,7 +180,8 @@ def _plan(n_points: int, settings: Settings) -> tuple[int, list[tuple[int, int]]
     smallest = 1.25 * sum(list_widths(settings.perplexity))
     n_doublings = max(math.floor(math.log2(n_points / smallest)), 0)
     first, *later = (math.ceil(n_points / 2**halvings) for halvings in range(n_doublings, -1, -1))
-    return first, [(size, 4 if size == n_points else 2) for size in later]
+    last, earlier = (10, 4) if settings.student else (4, 2)
+    return first, [(size, last if size == n_points else earlier) for size in later]
 
 
 def grown_work(n_points: int, settings: Settings) -> int:

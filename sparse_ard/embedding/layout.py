@@ -17,7 +17,10 @@ from scipy.optimize import minimize
 
 from .affinity import calibrate
 from .distances import EuclideanPoints, Points
-from .stress import Stress, all_pairs
+from .neighbors import nearest_columns
+from .pairs import sampled_pairs
+from .stress import Stress, Tails
+from .tails import N_PULLING, untangled
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/embedding/06_layout.ipynb #3e7351f0
@@ -69,6 +72,7 @@ class Settings:
     rng: np.random.RandomState
     n_components: int = 2
     perplexity: float = 32.0
+    student: bool = False  # Whether the map's kernel is heavy-tailed
     multiscale: bool = True
     optimizer: str = "L-BFGS-B"
     n_threads: int = 1
@@ -122,6 +126,16 @@ def descend(stress: Stress, start: Floats, max_iter: int, settings: Settings) ->
     return start + scales * result.x.reshape(start.shape), result.nit
 
 # %% ../../nbs/embedding/06_layout.ipynb #a1917147
+_SAMPLED_PERPLEXITY, _MOST_UNSAMPLED = 64, 300
+
+
+def _n_compared(n_points: int, perplexity: float, settings: Settings) -> int:
+    if perplexity == settings.perplexity or n_points <= _MOST_UNSAMPLED:
+        return n_points
+    size = math.ceil(n_points * _SAMPLED_PERPLEXITY / perplexity)
+    return size if size < 0.6 * n_points else n_points  # A larger sample would not repay copying it
+
+
 def schedule(n_points: int, settings: Settings) -> list[tuple[float, int]]:
     "The perplexity of each scale, and the iterations that it may take."
     n_scales = math.ceil(math.log2(n_points / settings.perplexity)) if settings.multiscale else 1
@@ -165,22 +179,24 @@ def exact_layout(
     scales_out: Floats | None = None,  # (n_points,) By default, the scales in the data
 ) -> Embedding:
     "The map that weighs every pair of points."
-    try:
-        squared = points.squared_matrix(settings.n_threads)
-    except MemoryError as error:
-        raise ValueError(
-            f"There is no memory for all pairs of {len(points):,} points. Use method='neighbors'."
-        ) from error
+    squared = points.squared_matrix(settings.n_threads)
     positions = classical_mds(points, squared, settings.n_components, settings.rng) if start is None else start
     history: list[Stage] = []
     scales = None
     for perplexity, max_iter in schedule(len(points), settings):
         began = time.perf_counter()
-        scales = calibrate(squared, perplexity, scales, settings.n_threads).scales
+        pairs = sampled_pairs(squared, _n_compared(len(points), perplexity, settings), settings.rng)
+        n_compared = pairs.squared.shape[1]
+        among_them = perplexity * n_compared / len(points)
+        scales = calibrate(pairs.squared, among_them, scales, settings.n_threads).scales
         on_map = scales if scales_out is None else scales_out
         if start is None and not history:
             positions = positions * np.median(on_map / scales)
-        stress = Stress(all_pairs(squared), scales, on_map, labels, settings.costs, settings.n_threads)
+        if settings.student and settings.perplexity < perplexity <= 2 * settings.perplexity:  # The last scale but one
+            lists = nearest_columns(squared, min(N_PULLING, int(settings.perplexity)))
+            positions = untangled(positions, lists, np.take_along_axis(squared, lists, axis=1), on_map, settings.rng)
+        tails = Tails.of(among_them, n_compared, perplexity > settings.perplexity) if settings.student else None
+        stress = Stress(pairs, scales, on_map, labels, settings.costs, settings.n_threads, tails)
         positions, iterations = descend(stress, positions, max_iter, settings)
         if perplexity == settings.perplexity:
             positions, more = _shake(stress, positions, settings)

@@ -22,7 +22,8 @@ _N_NEAREST, _N_AROUND = 3, 10
 
 def _gaps_and_lists(search: NeighborSearch, rows: Points, skip: int, n_jobs: int | None) -> tuple[Floats, Ints]:
     def measure(some: slice) -> tuple[Floats, Ints]:
-        lists, squared = (each[:, skip:] for each in search(rows[some]))
+        lists, squared = search(rows[some])
+        lists, squared = lists[:, skip:], squared[:, skip:]
         return np.sqrt(squared[:, :_N_NEAREST].astype(float)).mean(axis=1), lists[:, :_N_AROUND].copy()
 
     gaps, lists = zip(*in_threads(measure, runs(len(rows), 256), n_jobs), strict=True)

@@ -44,25 +44,26 @@ def test_units_and_origin_do_not_matter(method, n):
 
 @both_methods
 @pytest.mark.parametrize("kind", ["copies", "grid", "equidistant", "constant"])
-def test_ties_give_a_finite_map(method, n, kind):
+@pytest.mark.parametrize("kernel", ["gaussian", "student"])
+def test_ties_give_a_finite_map(method, n, kind, kernel):
     data = {
         "copies": np.vstack([DIGITS[: n // 2], np.tile(DIGITS[0], (n // 2, 1))]),
         "grid": np.mgrid[: n // 20, :20].reshape(2, -1).T * 0.1,
         "equidistant": sparse.eye_array(n),
         "constant": np.ones((n, 3)),
     }[kind]
-    model = sa.ClassNeRV(method=method, perplexity=3 if kind == "grid" else 32).fit(data, CLASSES[:n])
+    model = sa.ClassNeRV(method=method, perplexity=3 if kind == "grid" else 32, kernel=kernel).fit(data, CLASSES[:n])
     assert np.isfinite([*model.embedding_.ravel(), *model.scales_, model.stress_]).all()
     if kind == "copies":
         assert score(data[: n // 2], model.embedding_[: n // 2]) > 0.9
     if kind == "grid":
-        assert score(data, model.embedding_) > 0.99
+        assert score(data, model.embedding_) > (0.99 if kernel == "gaussian" else 0.97)
 
 
 @both_methods
-@pytest.mark.parametrize("distance", [1e4, 1e9])
-def test_an_outlier_leaves_the_rest_of_the_map_alone(method, n, distance):
-    data, model = DIGITS[:n].copy(), sa.ClassNeRV(method=method)
+@pytest.mark.parametrize(("distance", "kernel"), [(1e4, "gaussian"), (1e9, "gaussian"), (1e9, "student")])
+def test_an_outlier_leaves_the_rest_of_the_map_alone(method, n, distance, kernel):
+    data, model = DIGITS[:n].copy(), sa.ClassNeRV(method=method, kernel=kernel)
     expected = score(data[1:], model.fit_transform(data, CLASSES[:n])[1:])
     data[0, 0] = distance
     assert score(data[1:], model.fit_transform(data, CLASSES[:n])[1:]) > expected - 0.01
@@ -137,8 +138,8 @@ def test_missing_labels_of_any_kind_give_the_same_map():
 )
 def test_minus_one_is_unknown_only_beside_numbered_classes(values, classes):
     labels = np.resize(values, 40)
-    for given in labels, pd.Categorical(labels, list(values)[::-1]):
-        codes, found = encode_labels(given, 40)
+    for column in labels, pd.Categorical(labels, list(values)[::-1]):
+        codes, found = encode_labels(column, 40)
         assert sorted(found) == list(classes)
         assert_array_equal(np.append(found, -1)[codes], labels)
 
@@ -158,6 +159,16 @@ def test_no_labels_is_nerv_at_the_mean_tradeoff():
     assert_array_equal(sa.ClassNeRV().fit_transform(X, [None] * 150), expected)
     assert_array_equal(sa.ClassNeRV(tradeoff_intra=0.5, tradeoff_inter=0.5).fit_transform(X, y), expected)
     assert_array_equal(sa.ClassNeRV(tradeoff_intra=0.5).fit(X, ["one"] * 150).classes_, ["one"])
+
+
+@pytest.mark.parametrize("method", ["exact", "neighbors"])
+def test_heavy_tails_part_the_digits_without_their_labels(method):
+    model = sa.ClassNeRV(method=method, kernel="student").fit(DIGITS[:1400])
+    quality = sa.embedding_quality(DIGITS[:1400], model.embedding_, CLASSES[:1400])
+    assert quality.map_accuracy > quality.data_accuracy - 0.01
+    assert quality.trustworthiness + quality.continuity > 2 * 0.965
+    voter = KNeighborsClassifier(10).fit(model.embedding_, CLASSES[:1400])
+    assert voter.score(model.transform(DIGITS[1400:]), CLASSES[1400:]) > 0.93
 
 
 def test_labels_help_the_classes():
@@ -204,6 +215,8 @@ def test_sparse_input_is_as_good_as_dense(method, n, metric):
         {"init": "random"},
         {"init": np.random.default_rng(0).normal(size=(40, 2))},
         {"multiscale": False},
+        {"kernel": "student"},
+        {"kernel": "student", "init": "random", "n_components": 3},
         {"n_components": 70},
         {"metric": lambda a, b: np.abs(a - b).sum()},
         {"metric": "jaccard"},
@@ -228,6 +241,7 @@ def test_options_give_a_good_map(options):
         ({"perplexity": 1}, X, "perplexity"),
         ({"perplexity": "32"}, X, "perplexity"),
         ({"n_components": 0}, X, "n_components"),
+        ({"kernel": "cauchy"}, X, "kernel"),
         ({"method": "fast"}, X, "method"),
         ({"optimizer": "adam"}, X, "optimizer"),
         ({"metric": "nearness"}, X, "metric"),

@@ -19,8 +19,9 @@ from sparse_ard.embedding.affinity import calibrate, trace_calibration
 from sparse_ard.embedding.growth import nearby_pairs
 from sparse_ard.embedding.layout import classical_mds
 from sparse_ard.embedding.neighbors import nearest_columns
+from sparse_ard.embedding.pairs import all_pairs
 from sparse_ard.embedding.points import as_points
-from sparse_ard.embedding.stress import Stress, all_pairs, pair_costs
+from sparse_ard.embedding.stress import Stress, Tails, pair_costs
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)
 GRID = np.mgrid[:9, :9].reshape(2, -1).T * 0.1
@@ -74,28 +75,40 @@ def test_reported_stress_is_that_of_the_definition(scale_out):
     assert_allclose([model.stress_, model.history_.stress.iloc[-1]], expected.mean(), rtol=1e-5)
 
 
-def random_problem(n_components, n_shared):
+def test_students_stress_is_that_of_the_definition():
+    X, y = load_wine(return_X_y=True)
+    model, others = sa.ClassNeRV(perplexity=10, scale_out=3.0, kernel="student").fit(scale(X), y), 1 - np.eye(178)
+    p = np.maximum(memberships(cdist(scale(X), scale(X)), model.scales_), 0.02 / 178)
+    q = (1 / 15 + 2 / 178) / (1 + cdist(model.embedding_, model.embedding_) ** 2 / 18)
+    expected = (others * np.where(y == y[:, None], kl_div(p, q), kl_div(q, p))).sum(axis=1)
+    assert_allclose(model.point_stress_, expected, rtol=1e-4)
+
+
+def random_problem(n_components, n_shared, student=False):
     rng = np.random.default_rng(0)
     points, positions = as_points(rng.normal(size=(150, 4))), rng.normal(size=(150, n_components))
     squared = points.squared_matrix()
     lists = nearest_columns(squared.astype(float), 12)
     listed = np.take_along_axis(squared, lists, axis=1)
-    order, pairs = nearby_pairs(points, positions, lists, listed, n_shared or 150)
+    order, pairs = nearby_pairs(points, positions, lists, listed, n_shared or 150, 3 * student)
     pairs = pairs if n_shared else all_pairs(points[order].squared_matrix())
     scales, labels = calibrate(squared, 6.0).scales[order], rng.integers(-1, 3, 150, dtype=np.int32)
-    return Stress(pairs, scales, scales * rng.uniform(1, 2, 150), labels, pair_costs(0.8, 0.1, 2, 1)), positions[order]
+    on_map, tails = scales * rng.uniform(1, 2, 150), Tails.of(6.0, 150) if student else None
+    return Stress(pairs, scales, on_map, labels, pair_costs(0.8, 0.1, 2, 1), 1, tails), positions[order]
 
 
+@pytest.mark.parametrize("student", [False, True])
 @pytest.mark.parametrize("n_shared", [None, 40])
 @pytest.mark.parametrize("n_components", [1, 2, 3])
-def test_gradient_agrees_with_finite_differences(n_components, n_shared):
-    stress, positions = random_problem(n_components, n_shared)
+def test_gradient_agrees_with_finite_differences(n_components, n_shared, student):
+    stress, positions = random_problem(n_components, n_shared, student)
     expected = approx_fprime(positions.ravel(), lambda x: stress(x.reshape(positions.shape), float)[0].sum(), 1e-7)
     assert_allclose(stress(positions, float)[1].ravel(), expected, atol=1e-3)
 
 
-def test_lists_that_hold_every_pair_give_the_exact_stress():
-    (listed, positions), (exact, _) = random_problem(2, 150), random_problem(2, None)
+@pytest.mark.parametrize("student", [False, True])
+def test_lists_that_hold_every_pair_give_the_exact_stress(student):
+    (listed, positions), (exact, _) = random_problem(2, 150, student), random_problem(2, None, student)
     for ours, expected in zip(listed(positions, float), exact(positions, float), strict=True):
         assert_allclose(ours, expected, atol=1e-5)
 

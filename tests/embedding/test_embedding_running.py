@@ -46,6 +46,17 @@ sa.ClassNeRV().fit_transform(X[:400], y[:400]).tofile({str(tmp_path / name)!r})
     assert (tmp_path / "first").read_bytes() == (tmp_path / "later").read_bytes()
 
 
+def test_maps_work_without_compiling(monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    run("""
+import numpy as np, sparse_ard as sa
+X = np.random.default_rng(0).normal(size=(8, 3)) + 9 * np.repeat([[0], [1]], 4, axis=0)
+for kernel in "gaussian", "student":
+    model = sa.ClassNeRV(perplexity=3, multiscale=False, kernel=kernel).fit(X, X[:, 0] > 4)
+    assert model.quality().map_accuracy == 1 and np.isfinite(model.transform(X + 0.1)).all()
+""")
+
+
 @linux_only
 def test_a_forked_child_can_fit_after_its_parent_has():
     run("""
@@ -75,7 +86,7 @@ resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for n, options, message in [
     (25_001, {"method": "exact"}, "at most 25,000. Use method='neighbors'"),
-    (24_000, {"method": "exact"}, "method='neighbors'"),
+    (24_000, {"method": "exact"}, "needs about 4.6 GB.*method='neighbors'"),
     (10**6, {"perplexity": 1000}, "Lower the perplexity"),
     (2001, {"optimizer": "BFGS"}, "L-BFGS-B"),
 ]:
