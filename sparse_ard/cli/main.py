@@ -13,29 +13,38 @@ import os
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from .options import parse
 
 # %% ../../nbs/cli/14_main.ipynb #1587a4d3
+@contextmanager
+def _noting() -> Iterator[list[str]]:
+    from sparse_ard.cli.report import printable
+
+    notes: list[str] = []
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: notes.append(f"Warning: {message}")
+            yield notes
+    finally:
+        sys.stderr.writelines(printable(note) + "\n" for note in dict.fromkeys(notes))
+
+
 def _run(options: Namespace) -> None:
     # These are slow to import, and --help does not wait for them.
     from sparse_ard.cli import commands
     from sparse_ard.cli.report import as_json, check_outputs, printable, write
 
     check_outputs([*options.output, *filter(None, [options.save])], options.file)
-    notes: list[str] = []
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: notes.append(f"Warning: {message}")
-            report = getattr(commands, options.command)(options, notes)
-            report = replace(report, data=report.data | {"notes": list(notes)})
-            for path in options.output:
-                write(report, path)
-                notes.append(f"Wrote {path}.")
-    finally:
-        sys.stderr.writelines(printable(note) + "\n" for note in dict.fromkeys(notes))
+    with _noting() as notes:
+        report = getattr(commands, options.command)(options, notes)
+        report = replace(report, data=report.data | {"notes": list(notes)})
+        for path in options.output:
+            write(report, path)
+            notes.append(f"Wrote {path}.")
     print(as_json(report.data) if options.json else printable(report.text), flush=True)
 
 
@@ -47,7 +56,11 @@ def _explore(options: Namespace) -> None:
             f"`explore` needs {error.name}, which comes with the extra named explore. "
             'In the folder of sparse_ard, run: pip install ".[explore]"'
         ) from None
-    serve(options.port, open_browser=not options.no_browser)
+    from sparse_ard.cli.explore import explorers
+
+    with _noting() as notes:
+        make = explorers(options, notes)
+    serve(make, options.port, open_browser=not options.no_browser)
 
 # %% ../../nbs/cli/14_main.ipynb #3ce26bf0
 def _prepare_process() -> None:

@@ -5,5 +5,6 @@ from .explorer import Explorer as Explorer
 from .front import equations as equations
 from .lasso import lasso_path as lasso_path
 from .maps import perplexity as perplexity
+from .origin import kept as kept
 from .rounds import pruning as pruning
 from .tabs import gallery as gallery

@@ -12,17 +12,17 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 # %% ../../nbs/plot/05_labels.ipynb #8292fbc9
-# A number or up to twelve letters, with the punctuation after it. The limit breaks up scripts that have no spaces.
-_WORD = re.compile(r"(?:\d{1,12}|[A-Z]{0,3}[^\W\d_A-Z]{1,12}|.)[\W_]{0,3}", re.DOTALL)
+# A number or up to fourteen letters, with the punctuation after it. The limit breaks up scripts that have no spaces.
+_WORD = re.compile(r"(?:\d{1,14}|[A-Z]{0,3}[^\W\d_A-Z]{1,14}|.)[\W_]{0,3}", re.DOTALL)
 
 
 def _abridged(words: list[str], telling: list[int], most: int) -> str:
     def text(kept: set[int]) -> str:
-        return re.sub("…+", "…", "".join(word if i in kept else "…" for i, word in enumerate(words) if word))
+        return re.sub(r"[ _]*…+", "…", "".join(word if i in kept else "…" for i, word in enumerate(words) if word))
 
     kept: set[int] = set()
-    for i in sorted(range(len(words)), key=lambda i: (min(abs(i - j) for j in telling), -i)):
-        if len(text(kept | {i})) <= most:
+    for i in sorted(range(len(words)), key=lambda i: (not words[i], min(abs(i - j) for j in telling), -i)):
+        if not kept or len(text(kept | {i})) <= most:
             kept.add(i)
         elif i not in telling:
             break
@@ -31,7 +31,7 @@ def _abridged(words: list[str], telling: list[int], most: int) -> str:
 
 def short_names(
     names: Iterable[object],
-    most: int = 24,  # Characters; at least 18, so that any one word fits
+    most: int = 24,  # Characters, though one word is always kept
 ) -> list[str]:
     "The names as plain text, with the words that long ones share left out. Any that still look alike get their number."
     texts = [str(name) for name in names]

@@ -20,10 +20,12 @@ from ..regression.path import LassoPath
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/plot/04_paths.ipynb #1148a794
-def largest_first(path: LassoPath) -> Ints:
-    "The columns that the path uses, in order of their mean effect."
+def largest_first(path: LassoPath, penalty: float | None = None) -> Ints:
+    "The columns that the path uses, in order of their effect at `penalty`, and then of their mean effect."
     used = np.flatnonzero(path.coefs.any(axis=0))
-    return used[np.argsort(-np.abs(path.effects[:, used]).mean(axis=0), kind="stable")]
+    sizes = np.abs(path.effects[:, used])
+    there = [] if penalty is None else [-sizes[np.abs(path.penalties - penalty).argmin()]]
+    return used[np.lexsort([-sizes.mean(axis=0), *there])]
 
 
 def _apart(heights: Floats, gap: float) -> Floats:
@@ -38,12 +40,13 @@ def lasso_path(
     path: LassoPath,  # From `sa.lasso_path`
     max_names: int = 10,  # The largest terms are named and coloured, and the others are grey
     ax: Axes | None = None,
+    penalty: float | None = None,  # Where to look for the largest terms; by default, over the whole path
 ) -> Axes:
     "Each term's effect, which is its coefficient times the size of its column, against the penalty."
     if not isinstance(path, LassoPath):
         raise ValueError(f"path must be the result of sa.lasso_path(X, y), not a {type(path).__name__}.")
     check_number("max_names", max_names, 0)
-    named, others = np.split(largest_first(path), [int(max_names)])
+    named, others = np.split(largest_first(path, penalty), [int(max_names)])
     ax, effects, names = panel(ax), path.effects, short_names(path.names)
     logarithmic(ax, "x", path.penalties)
     ax.axhline(0, color=GREY, linewidth=0.8)

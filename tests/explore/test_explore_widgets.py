@@ -5,17 +5,20 @@ import html
 import re
 import threading
 
-import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from traitlets import TraitError
 
 import sparse_ard as sa
+from sparse_ard.cli.explore import explorers
+from sparse_ard.cli.options import parse
 from sparse_ard.explore.background import Background
 from sparse_ard.explore.trials import CURES
+from sparse_ard.plot.labels import short_names
 
 NAMES = ["<b>bold</b>", "$x$", "_a"]
 
@@ -81,6 +84,84 @@ def test_lasso_code_result_and_caption_agree(table, weights):
     assert len(frames) == 4
 
 
+@pytest.mark.parametrize("noise", [1, 1e-3, 0])
+def test_the_best_penalty_is_inside_the_range_whatever_the_units(noise):
+    rng = np.random.default_rng(5)
+    X = rng.standard_normal((120, 6))
+    explorer = sa.explore.lasso_path(X * np.geomspace(1e-4, 1e4, 6), 5 * X[:, 0] + noise * rng.standard_normal(120))
+    assert explorer.penalty.index < 90
+    assert float(re.search(r"error of (\S+)\. ", explorer.caption.value)[1]) < 1.3 * noise + 1e-3
+    assert float(re.search(r"by effect: x0 \((\S+)\)", explorer.caption.value)[1]) == pytest.approx(5, rel=0.15)
+
+
+def test_pruning_is_drawn_alike_in_any_units(table):
+    one, other = (sa.explore.pruning(table["X"] * units, table["y"]) for units in (1, 2.0 ** np.arange(-18, 18, 3)))
+    assert (one.picture.value, one.caption.value) == (other.picture.value, other.caption.value)
+
+
+def test_a_slider_takes_any_number_in_its_range(table):
+    explorer = sa.explore.pruning(**table)
+    steps = [step for _, step in explorer.threshold.options]
+    explorer.threshold.value = 0.4 * steps[7] + 0.6 * steps[8]
+    explorer.round.value = 1.7
+    assert (explorer.result.threshold, explorer.round.value) == (steps[8], 2)
+    with pytest.raises(TraitError, match="goes from 0 to"):
+        explorer.threshold.value = -1
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(["plant_", "017", "_", "temperature ", "温度", "Max"]), max_size=12), max_size=9)
+)
+@settings(derandomize=True, deadline=None, max_examples=50)
+def test_short_names_are_short_and_distinct(parts):
+    names = list(dict.fromkeys(map("".join, parts)))
+    labels = short_names(names)
+    assert len(set(labels)) == len(names)
+    assert all(
+        label == name if len(name) <= 24 else len(label) <= 27 for name, label in zip(names, labels, strict=True)
+    )
+
+
+def run_script(path, source, **names):
+    path.write_text(source, encoding="utf-8")
+    exec(compile(source, path, "exec"), names)
+    return names
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        ("frame[columns], y=response", "fit(frame[columns], response)"),
+        ("*[frame, response]", "fit(frame, response)"),
+        ("X=frame.values[:40], y=response[:40] ** 2", "fit(frame.values[:40], (response[:40] ** 2))"),
+        ("frame.sample(frac=1), response", "# Given as frame.sample(frac=1), response"),
+    ],
+)
+def test_the_code_fits_the_explorers_data_and_no_other(tmp_path, table, arguments, shown):
+    source = f"from sparse_ard import explore\nexplorer = explore.lasso_path({arguments})"
+    data = {"frame": table["X"].copy(), "response": table["y"].copy(), "columns": NAMES, "X": 0, "y": 0, "sa": None}
+    script = run_script(tmp_path / "script.py", source, **data)
+    explorer = script["explorer"]
+    assert explorer.code.endswith(shown)
+    for _ in range(2):  # Before and after a change in place
+        *setup, fit = explorer.code.split("; ")
+        exec("".join(setup), script)
+        np.testing.assert_array_equal(eval(fit, script).coef_, explorer.result.coef_)
+        script["response"].iloc[3] += 50
+
+
+def test_data_that_no_explorer_holds_are_refused():
+    with pytest.raises(ValueError, match="Run its cell again"):
+        sa.explore.kept("0123abcd")
+
+
+def test_factors_are_explored_by_level(table):
+    X = table["X"].assign(soil=np.resize(["clay", "loam", "sand"], 60))
+    y = table["y"] + 30 * (X["soil"] == "sand")
+    for explorer in sa.explore.lasso_path(X, y), sa.explore.pruning(X, y):
+        assert "by effect: soil[sand]" in text(explorer.caption)
+
+
 def test_held_out_error_does_not_flatter_ard_on_pure_noise():
     rng = np.random.default_rng(3)
     X, y = rng.standard_normal((80, 50)), rng.standard_normal(80)
@@ -128,6 +209,21 @@ def test_map_belongs_to_the_last_move_and_its_code_gives_it(points, labelled):
     np.testing.assert_array_equal(rerun(explorer, **data).embedding_, explorer.result.embedding_)
     assert f"at scale {explorer.result.scales_[3]:.3g}," in explorer.caption.value
     assert (f"class is {points['labels'][3]}," in text(explorer.caption)) == labelled
+
+
+def test_rows_can_be_traced_from_the_map(points):
+    X = pd.DataFrame(points["X"], index=[f"<id {row}>" for row in range(90)])
+    explorer = sa.explore.perplexity(X, points["labels"])
+    worst = int(explorer.result.point_stress_.argmax())
+    explorer.distorted.index = 0
+    assert f"Row {worst} (index <id {worst}>) has" in text(explorer.caption)
+    explorer.map.select([40])
+    assert explorer.point.value == 40
+    explorer.map.select([9, 4])
+    explorer.perplexity.value = 10
+    explorer.wait()
+    assert explorer.selection.tolist() == [4, 9]
+    assert "2 rows are selected: 4 (index <id 4>), 9 (index <id 9>)." in text(explorer.caption)
 
 
 @pytest.fixture(scope="module")
@@ -207,7 +303,7 @@ def test_closing_ends_the_worker_thread(points):
 def test_the_examples_code_needs_nothing_but_the_package(name):
     explorer = getattr(sa.explore, name)()
     np.testing.assert_array_equal(rerun(explorer).coef_, explorer.result.coef_)
-    assert isinstance(explorer.children[1].children[0], widgets.SelectionSlider)
+    assert "example_table()" in explorer.code
 
 
 @pytest.fixture(scope="module")
@@ -284,3 +380,25 @@ def test_points_with_ties_can_be_explored(X):
 def test_bad_data_are_refused_at_once(name, data, cause):
     with pytest.raises(ValueError, match=cause):
         getattr(sa.explore, name)(*data)
+
+
+@pytest.mark.parametrize(
+    ("options", "titles"),
+    [
+        ("--drop kind", ["Equations"]),
+        ("--columns prey predators --drop t --label kind", ["Perplexity"]),
+        ("--target kind", ["Perplexity"]),
+        ("--target prey --time t --drop kind --degree 2", ["Lasso path", "Pruning", "Equations"]),
+    ],
+)
+def test_a_file_gets_the_explorers_that_suit_it(tmp_path, options, titles):
+    counts = sa.datasets.lotka_volterra(noise=0.02)
+    frame = pd.DataFrame(counts.x, columns=["prey", "predators"]).assign(t=counts.t)[:300]
+    frame.assign(kind=np.where(frame["prey"] > frame["prey"].median(), "many", "few")).to_csv(tmp_path / "a.csv")
+    tabs = explorers(parse(["explore", str(tmp_path / "a.csv"), *options.split()]), notes=[])()
+    assert [tabs.get_title(index) for index in range(len(tabs.children))] == titles
+    (explorer,) = tabs.children[0].children
+    *reading, fit = explorer.code.splitlines()
+    exec("\n".join(reading), pasted := {})
+    assert str(eval(fit, pasted).summary()) == str(explorer.result.summary())
+    explorer.close()
