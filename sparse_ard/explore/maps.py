@@ -61,7 +61,7 @@ _MOST_LINES, _MOST_DISTORTED = 60, 30
 
 
 def _fit(model: ClassNeRV, data: tuple, checkpoint: Checkpoint) -> tuple[ClassNeRV, bytes]:
-    model.fit(*data, callback=lambda done: checkpoint())
+    model.fit(data[0], data[1] if len(data) > 1 else None, callback=lambda done: checkpoint())
     picture = Picture(_MAP)
     sa.plot.embedding(model, ax=picture.panels([["map"]])["map"])
     return model, picture.frame()
@@ -108,7 +108,7 @@ class PerplexityExplorer(Explorer):
     @property
     def selection(self) -> Ints:
         "The positions of the rows selected on the map, in order: `X[selection]`, or `X.iloc[selection]` for a frame."
-        return self.map.selection.copy()
+        return np.array(self.map.selection, dtype=int)
 
     def _settings(self) -> dict[str, Any]:
         names = "perplexity", "tradeoff_intra", "tradeoff_inter"

@@ -14,7 +14,7 @@ import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba_array
-from traitlets import Any as AnyTrait
+from traitlets import List
 
 from .parts import flexible
 from .picture import PIXELS_PER_INCH
@@ -41,7 +41,7 @@ def _framed(positions: Floats) -> tuple[Floats, int]:
     low, high = view_limits(positions)
     plane = 2 * _BULK * (positions - (low + high) / 2) / ((high - low).max() or 1)
     excess = np.abs(plane).max(axis=1, keepdims=True) / _EDGE
-    return plane / np.maximum(excess, 1), np.count_nonzero(excess > 1)
+    return plane / np.maximum(excess, 1), int(np.sum(excess > 1))
 
 # %% ../../nbs/explore/13_pointing.ipynb #11a6e5b4
 _LABELS: dict[str, Any] = {
@@ -79,10 +79,11 @@ _SCATTER: dict[str, Any] = {
 class PointMap(widgets.Box):
     "A map in the browser. It is empty until `show` is called."
 
-    selection = AnyTrait(np.empty(0, int))  # The positions of the rows that were clicked, or caught in the lasso
+    selection: List[int] = List()  # The positions of the rows that were clicked, or caught in the lasso
+    children: Sequence[widgets.Widget]
     n_beyond = 0  # Far points that are drawn at the edge
 
-    def __init__(self, tips: Sequence[str], codes: Ints, classes: Sequence[object], size: tuple[float, float]) -> None:
+    def __init__(self, tips: Sequence[str], codes: Ints, classes: Any, size: tuple[float, float]) -> None:
         width, self._height = (round(inches * PIXELS_PER_INCH) for inches in size)
         # The map's scale follows its height, so a box much narrower than that would cut its sides off.
         super().__init__(layout=flexible(width, smallest=0.9) | {"height": f"{self._height}px", "overflow": "visible"})
@@ -111,7 +112,7 @@ class PointMap(widgets.Box):
         if is_new:  # Last, since the browser misses changes that come while it sets a map up
             widget = self._scatter.show(["pan_zoom", "lasso", "divider", "full_screen", "reset"])
             widget.layout.width = "100%"
-            widget.observe(lambda change: setattr(self, "selection", np.sort(change.new).astype(int)), "selection")
+            widget.observe(lambda change: setattr(self, "selection", sorted(map(int, change.new))), "selection")
             self._replace([widget])
 
     def _new_scatter(self) -> jscatter.Scatter:

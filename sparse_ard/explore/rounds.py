@@ -163,7 +163,7 @@ class PruningExplorer(Explorer):
         self.picture = View(_TERMS, "Each term's effect, above the score by which it stays or goes")
         self.sweep = View(_SWEEP, "The AICc and the count of terms against the threshold, with a cursor")
         self.threshold = control(Steps, "Threshold", 600, options=[1.0])
-        self.rule = control(widgets.Dropdown, "Method", 300, options={label: cure for cure, label in CURES.items()})
+        self.rule = control(widgets.Dropdown, "Method", 300, options=[(label, cure) for cure, label in CURES.items()])
         self.round = control(Counter, "Round", 380, min=1, max=1, value=1)
         hint = (
             "Plain ARD keeps too many terms. Move the threshold to drop the weak ones, and step through the rounds. "

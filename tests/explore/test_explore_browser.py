@@ -21,6 +21,8 @@ import psutil
 import pytest
 from PIL import Image
 
+from tools.frames import add_sliders
+
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
@@ -318,3 +320,17 @@ def test_a_notebook_in_jupyterlab(page, tmp_path):
             expect(picture).not_to_have_js_property("naturalWidth", 0)
         expect(page.get_by_text("model not found")).to_have_count(2)
         expect(page.get_by_text("model not found").filter(visible=True)).to_have_count(0)
+
+
+def test_the_sites_slider_needs_no_kernel(page, tmp_path):
+    (tmp_path / "guide").mkdir()
+    (path := tmp_path / "guide" / "explorers.html").write_text('<body><p><img src="../explore/stills/pruning.png"></p>')
+    add_sliders(tmp_path)
+    page.goto(path.as_uri())
+    frame = page.locator(".frame:visible")
+    expect(frame).to_contain_text("Added: none. Missed: none.")
+    page.get_by_role("slider").press("End")
+    expect(frame).to_contain_text(f"threshold={page.locator('output').inner_text()}")
+    expect(frame).not_to_contain_text("Missed: none.")
+    for picture in frame.locator("img[alt]").all():
+        expect(picture).not_to_have_js_property("naturalWidth", 0)

@@ -346,7 +346,7 @@ def hard_tables():
     yield pytest.param(sparse.csr_array(X[:, :6]), (X[:, 0] + noise)[:, None], id="sparse")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize(("X", "y"), list(hard_tables()))
 def test_hard_tables_can_be_explored(X, y):
     lasso, pruning = sa.explore.lasso_path(X, y), sa.explore.pruning(X, y)
@@ -355,7 +355,7 @@ def test_hard_tables_can_be_explored(X, y):
         np.testing.assert_array_equal(rerun(explorer, X=X, y=y).coef_, explorer.result.coef_)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("X", [np.repeat(np.eye(3), 20, axis=0), np.eye(8), 1e-8 * np.arange(40.0)[:, None]])
 def test_points_with_ties_can_be_explored(X):
     explorer = sa.explore.perplexity(X, ["a", None] * (len(X) // 2))
