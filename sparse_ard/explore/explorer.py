@@ -44,11 +44,11 @@ class Explorer(LeavesStill, widgets.VBox):
 
     def __init__(
         self,
-        title: str,
-        hint: str,
-        origin: Origin,
-        controls: Sequence[widgets.Widget],
-        views: Sequence[widgets.Widget],
+        title: str,  # The heading
+        hint: str,  # What to try
+        origin: Origin,  # The data
+        controls: Sequence[widgets.Widget],  # Above the pictures
+        views: Sequence[widgets.Widget],  # The pictures
         lists: Sequence[widgets.Widget] = (),  # Controls that go under the pictures
     ) -> None:
         self._origin, self._naming, self._views = origin, origin.naming(), views
@@ -88,7 +88,10 @@ class Explorer(LeavesStill, widgets.VBox):
         self._rename()
         return self._settled(lambda: self._line)
 
-    def still(self, address: Address = embedded) -> str:
+    def still(
+        self,
+        address: Address = embedded,  # Gives each picture's URL from its bytes; by default the page holds them
+    ) -> str:
         "HTML of the pictures, the caption and the line of code as they stand, which needs no kernel."
         with self._background.lock:
             return (
