@@ -39,6 +39,7 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
     intercept_: Any
     converged_: Any
     _moments: Moments | None
+    _streamed: bool  # Whether the rows came through `partial_fit`
     _targets: list[Any] | None
     _one_solve = False  # See `read_problems`
 
@@ -51,6 +52,10 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
     def _solve(self, problem: Problem) -> dict[str, Any]:
         "The fitted attributes for one target, in the user's units: at least `coef_`, `n_iter_` and `converged_`."
         raise NotImplementedError
+
+    def _fit_target(self, problem: Problem) -> dict[str, Any]:
+        result = self._solve(problem)
+        return result | {"intercept_": problem.intercept(result["coef_"])}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, repeats: Any = None, groups: Any = None) -> Self:
         """Fit the model.
@@ -66,15 +71,17 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
             Counts: a row with 2 repeats is that row twice.
         groups : array of shape (n_rows,), optional
             A label for each row. Rows with one label share an error, as the visits of one patient do.
+            `WeightedLasso` has no model of the noise, and ignores it.
         """
         self._check_options()
         rows = check_rows(self, X, y, sample_weight, repeats, groups)
         with naming_bad_values(self, rows):
             problems, self._moments = read_problems(rows, self.fit_intercept, self._one_solve)
+        self._streamed = False
         return self._store(problems)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, repeats: Any = None) -> Self:
-        "Add a block of rows, given as for `fit`. The model becomes that of all the rows seen so far."
+        "Add a block of rows, given as for `fit`. The model becomes that of all the rows so far, with plain noise."
         self._check_options()
         first = not hasattr(self, "coef_")
         rows = check_rows(self, X, y, sample_weight, repeats, reset=first, strict=not first)
@@ -87,15 +94,13 @@ class Regressor(ShowsSummaryOnceFitted, MultiOutputMixin, RegressorMixin, BaseEs
             moments = rows.moments(self.fit_intercept)
             moments = moments if first or self._moments is None else self._moments + moments
             problems = problems_from_moments(moments, rows.X.shape[1], self.fit_intercept)
-        self._moments = moments
+        self._moments, self._streamed = moments, True
         return self._store(problems)
 
     def _store(self, problems: list[Problem]) -> Self:
         n_features = len(problems[0].moment)
         with needs_memory(8 * n_features, f"Choosing among {n_features:,} columns", "Use fewer columns."):
-            results = list(self._map_jobs(self._solve, problems))
-        for result, problem in zip(results, problems, strict=True):
-            result["intercept_"] = float(problem.y_mean - problem.x_mean @ result["coef_"])
+            results = list(self._map_jobs(self._fit_target, problems))
         for name, value in results[0].items():
             values = [result[name] for result in results]
             if len(results) == 1:

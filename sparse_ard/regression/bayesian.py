@@ -16,9 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..checks import check_level, check_number, dense
 from .base import Regressor
-from .inputs import check_new_table
-from .posterior import Posterior, aicc, solve_posterior
+from .findings import Noise
+from .inputs import check_new_table, column_names
+from .noise import fit_noise
+from .posterior import Posterior, aicc, empty_posterior, solve_posterior
 from .problem import LEAST_RSS, Problem
+from .search import search
 from .select import sweep
 from .sequential import Fit, Objective
 from ..runtime import Floats, Ints
@@ -28,7 +31,6 @@ class _Uncertainty(NamedTuple):
     active: Ints
     root: Floats  # (n_active, n_active) root.T @ root is their covariance
     centre: Floats  # (n_active,) the means of their columns
-    least_var: float  # Of a new observation at that centre, of average precision
     dof: float  # Left for the noise estimate
 
     def covariance(self, n_features: int) -> Floats:
@@ -36,9 +38,9 @@ class _Uncertainty(NamedTuple):
         cov[np.ix_(self.active, self.active)] = self.root.T @ self.root
         return cov
 
-    def predictive_std(self, X: Any) -> Floats:
+    def fit_variance(self, X: Any) -> Floats:
         offsets = dense(X[:, self.active]) - self.centre
-        return np.sqrt(self.least_var + ((offsets @ self.root.T) ** 2).sum(axis=1))
+        return ((offsets @ self.root.T) ** 2).sum(axis=1)
 
 # %% ../../nbs/regression/17_bayesian.ipynb #dd4ba07a
 class BayesianRegressor(Regressor):
@@ -47,6 +49,7 @@ class BayesianRegressor(Regressor):
     noise_var: float | None
     prior_var_: Floats
     noise_var_: Any
+    noise_: Any
     coef_std_: Floats
     _uncertainty: Any
     _interval_meaning = "given these terms"
@@ -60,6 +63,15 @@ class BayesianRegressor(Regressor):
         if self.noise_var is not None:
             noise_var = max(self.noise_var / problem.y_scale**2, LEAST_RSS / problem.n_rows)
         return Objective(problem.candidates, noise_var, tol=max(self.tol, 1e-12), max_iter=int(self.max_iter))
+
+    def _fit_target(self, problem: Problem) -> dict[str, Any]:
+        def best_columns(plain: Problem) -> Ints:
+            return search(empty_posterior(plain), Objective(plain.candidates, tol=0.01))[0].posterior.active
+
+        noise = Noise.plain(problem)
+        if problem.rows is not None and problem.rows.groups is not None:
+            problem, noise = fit_noise(problem, best_columns(problem), best_columns, "white")
+        return super()._fit_target(problem) | {"noise_": noise}
 
     def _warm_posterior(self, problem: Problem) -> Posterior | None:
         prior_var = self._previous("prior_var_", problem)
@@ -91,7 +103,6 @@ class BayesianRegressor(Regressor):
             active,
             root=np.sqrt(posterior.noise_var) * posterior.root * scale,
             centre=problem.x_mean[active],
-            least_var=noise_var * (problem.n_rows + int(problem.centred)) / problem.weight,
             dof=np.inf if self.noise_var else max(problem.dof - len(active), 1),
         )
         return {
@@ -114,17 +125,35 @@ class BayesianRegressor(Regressor):
     @property
     def coef_cov_(self) -> Floats:
         "The posterior covariance of `coef_`, with zeros for the terms left out."
-        covs = [target.covariance(self.n_features_in_) for target in self._each_target()]
+        covs = [target.covariance(self.coef_.shape[-1]) for target in self._each_target()]
         return covs[0] if len(covs) == 1 else np.stack(covs)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         "The fitted values for the rows of `X`, and on request the standard deviation of a new observation there."
-        X = check_new_table(self, X)
-        mean = self._fitted_values(X)
-        if not return_std:
+        check_is_fitted(self, "coef_")
+        return self._predict(X, self.coef_, self.intercept_, self._each_target() if return_std else None)
+
+    def _noises(self) -> list[Noise]:
+        return [self.noise_] if self.coef_.ndim == 1 else self.noise_
+
+    def _predict(self, X: Any, coef: Floats, intercept: Any, doubts: list[Any] | None) -> Any:
+        "The fitted values, with their standard deviations if there are `doubts`, each with a target's `fit_variance`."
+
+        def stacked(columns: list[Any]) -> Any:
+            return columns[0] if coef.ndim == 1 else np.stack(columns, axis=1)
+
+        X, noises = check_new_table(self, X), self._noises()
+        tables = [noise.tame(X) for noise in noises]
+        if all(table is X for table in tables):
+            mean = X @ coef.T + intercept
+        else:
+            mean = stacked([table @ row for table, row in zip(tables, np.atleast_2d(coef), strict=True)]) + intercept
+        if doubts is None:
             return mean
-        stds = [target.predictive_std(X) for target in self._each_target()]
-        return mean, stds[0] if len(stds) == 1 else np.stack(stds, axis=1)
+        parts = zip(tables, noises, np.atleast_1d(self.noise_var_), doubts, strict=True)
+        return mean, stacked(
+            [np.sqrt(var * noise.variance(T) + doubt.fit_variance(T)) for T, noise, var, doubt in parts]
+        )
 
     def intervals(self, level: float = 0.95) -> Floats:
         "The (low, high) ends of each coefficient's interval, on a last axis added to the shape of `coef_`."
@@ -142,4 +171,9 @@ class BayesianRegressor(Regressor):
         note = f"Noise standard deviation: {noise}."
         if self.support_.any():
             note += f" Low and high bound a {100 * level:g} % interval, {self._interval_meaning}."
-        return [note]
+        names, noises = column_names(self), self._noises()
+        targets = [f"{target}: " for target in self._targets or range(len(noises))] if len(noises) > 1 else [""]
+        return [
+            note,
+            *(target + line for target, each in zip(targets, noises, strict=True) for line in each.notes(names)),
+        ]

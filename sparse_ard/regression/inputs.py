@@ -151,7 +151,7 @@ def _in_groups(rows: Rows, groups: Any, from_frame: bool) -> Rows:
     n_bytes = 0 if is_lazy(rows.X) or sparse.issparse(rows.X) else rows.X.nbytes
     with needs_memory(n_bytes, "Bringing the rows of each group together", "Sort the rows by their groups first."):
         rows = rows[np.argsort(codes, kind="stable")]
-    return Rows(rows.X, *(_per_row(rows.X, array) for array in rows.arrays[1:]), rows.positions)
+    return replace(Rows(rows.X, *(_per_row(rows.X, array) for array in rows.arrays[1:])), positions=rows.positions)
 
 
 def check_rows(

@@ -78,6 +78,10 @@ class Problem:
         "A Lasso penalty in the user's units times this is a scaled one."
         return 1 / (self.x_scale * self.y_scale)
 
+    def intercept(self, coef: Floats) -> float:
+        "The intercept that goes with coefficients in the user's units."
+        return float(self.y_mean - self.x_mean @ coef)
+
     def rss(self, columns: Ints, coef: Floats, gram: Floats) -> float:
         "The residual sum of squares for `coef` on `columns`, whose block of the Gram matrix is `gram`."
         rss = self.energy + float(coef @ (gram @ coef - 2 * self.moment[columns]))

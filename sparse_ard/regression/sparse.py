@@ -7,14 +7,17 @@ __all__ = ['SparseARD']
 
 # %% ../../nbs/regression/38_sparse.ipynb #5ef23445
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
+from ..checks import check_choice
 from .bayesian import BayesianRegressor
-from .inputs import check_new_table
+from .noise import fit_noise
+from .posterior import Posterior
 from .problem import Problem
 from .selection import SamplesSupports, find_starts, one_model
+from .sequential import Fit
 from ..runtime import Floats, Progress
 
 # %% ../../nbs/regression/38_sparse.ipynb #ecd4dad1
@@ -34,6 +37,9 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         Columns that enter or leave together. A frame's text and categorical columns are such groups already.
     expected_terms : float, optional
         The prior mean of the number of terms. A group counts as one, and those in `always` as none.
+    noise : {"auto", "white"}, default="auto"
+        "auto" allows for heavy tails, uneven size and dependence between rows where the evidence asks, and sets wild
+        rows aside. "white" is independent normal noise of one size, which `noise_var` and `partial_fit` imply.
     noise_var : float, optional
         The variance of the noise, if it is known.
     fit_intercept : bool, default=True
@@ -70,6 +76,8 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         The intercept that goes with them.
     noise_var_ : float
         The variance of the noise in a row of weight 1.
+    noise_ : Noise
+        What was found in the noise: its `wild_rows`, and whether it is `dependent`, `uneven` or `heavy_tailed`.
     evidence_cost_, aicc_ : float
         −2 ln of the one model's evidence without its constant, and the same corrected for the number of terms.
     history_ : tuple of (columns, cost)
@@ -90,6 +98,7 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         signs: Any = None,
         column_groups: Any = None,
         expected_terms: float | None = None,
+        noise: Literal["auto", "white"] = "auto",
         noise_var: float | None = None,
         fit_intercept: bool = True,
         tol: float = 0.03,
@@ -103,23 +112,29 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         self.always, self.signs, self.column_groups, self.expected_terms = always, signs, column_groups, expected_terms
         self.noise_var, self.fit_intercept, self.tol, self.max_sweeps = noise_var, fit_intercept, tol, max_sweeps
         self.max_iter, self.warm_start, self.random_state = max_iter, warm_start, random_state
-        self.n_jobs, self.progress = n_jobs, progress
+        self.noise, self.n_jobs, self.progress = noise, n_jobs, progress
 
     def _check_options(self) -> None:
         super()._check_options()
         self._check_prior_options()
+        check_choice("noise", self.noise, ("auto", "white"))
 
-    def _solve(self, problem: Problem) -> dict[str, Any]:
+    def _search(self, problem: Problem) -> tuple[Fit, list[Posterior]]:
+        return find_starts(problem, self._prior(problem)[0], self._objective(problem), self._warm_posterior(problem))
+
+    def _fit_target(self, given: Problem) -> dict[str, Any]:
+        fit, starts = self._search(given)
+        kind = "white" if self.noise_var else self.noise
+        problem, noise = fit_noise(given, starts[0].active, lambda plain: self._search(plain)[1][0].active, kind)
+        if problem is not given:
+            fit, starts = self._search(problem)
         (prior, source), objective = self._prior(problem), self._objective(problem)
-        fit, starts = find_starts(problem, prior, objective, self._warm_posterior(problem))
         draws = self._sample(starts, prior, objective.noise_var, tol=self.tol)
         model = one_model(problem, prior, draws.inclusion, objective.noise_var)
         result = self._attributes(replace(fit, posterior=model, noise_var=model.noise_var))
-        noise_var = float(self.noise_var or draws.noise_var * problem.y_scale**2)
-        least_var = result["_uncertainty"].least_var * noise_var / result["noise_var_"]
-        return (
-            result | self._averaged(problem, prior, source, draws) | {"noise_var_": noise_var, "_least_var": least_var}
-        )
+        result["intercept_"], result["noise_"] = problem.intercept(result["coef_"]), noise
+        result["noise_var_"] = float(self.noise_var or draws.noise_var * problem.y_scale**2)
+        return result | self._averaged(problem, prior, source, draws)
 
     def predict(
         self,
@@ -130,19 +145,15 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         "The fitted values for the rows of `X`. They are lazy if `X` is a Dask collection."
         if not average:
             return super().predict(X, return_std)
-        X = check_new_table(self, X)
-        mean = X @ self.mean_coef_.T + self.mean_intercept_
-        if not return_std:
-            return mean
-        least = np.atleast_1d(self._least_var)
-        stds = [np.sqrt(var + each.fit_variance(X)) for var, each in zip(least, self._each("_average"), strict=True)]
-        return mean, stds[0] if len(stds) == 1 else np.stack(stds, axis=1)
+        check_is_fitted(self, "coef_")
+        return self._predict(X, self.mean_coef_, self.mean_intercept_, self._each("_average") if return_std else None)
 
     def _summary_columns(self, level: float) -> dict[str, Floats]:
         return super()._summary_columns(level) | {"probability": self.inclusion_prob_}
 
     def _summary_notes(self, level: float) -> list[str]:
         targets = self._targets or [f"target {i}" for i in range(len(self._each("_average")))]
-        return super()._summary_notes(level) + self._support_notes(level, targets)
+        streamed = ['partial_fit sees each row once, so the noise was taken to be plain, as with noise="white".']
+        return super()._summary_notes(level) + streamed * self._streamed + self._support_notes(level, targets)
 
     _interval_meaning = "averaged over models"

@@ -30,8 +30,9 @@ def assert_same_fit(model, expected):
 def test_partial_fit(model):
     streamed = clone(model)
     for block in np.split(np.arange(3000), [2, 3, 500, 2999]):
-        streamed.partial_fit(X[block], y[block], weights[block])
-    assert_same_fit(streamed, clone(model).fit(X, y, weights))
+        streamed.partial_fit(X[block], y[block], 1 + weights[block] / 10, weights[block])
+    assert_same_fit(streamed, clone(model).fit(X, y, 1 + weights / 10, weights))
+    assert ("partial_fit" in str(streamed.summary())) == isinstance(model, sa.SparseARD)
 
 
 def test_partial_fit_continues_a_fit_and_survives_a_bad_block():
