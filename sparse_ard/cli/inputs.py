@@ -99,12 +99,23 @@ def measurements(
     return table.numeric([column for column in columns if column not in counters])
 
 
+def _classes(table: Table, column: int, categories: Sequence[str]) -> pd.Series:
+    "Numbered classes stay numbers, among which the map knows -1 for unknown and can tell a measurement."
+    labels = table.labels(column)
+    numbers = pd.Series(table.values[:, column], labels.index, name=labels.name).where(labels.notna())
+    is_numbered = numbers.count() == labels.count() and numbers.nunique() == labels.nunique()
+    if not is_numbered or column in map(table.find, categories) or labels.str.match(r"0\d|[TtFf]").any():
+        return labels
+    return numbers.astype(int) if (numbers % 1 == 0).all() else numbers
+
+
 def map_input(
     table: Table,
     label: str | None = None,
     columns: Sequence[str] = (),
     drop: Sequence[str] = (),
     skip_incomplete: bool = False,
+    categories: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.Series | None]:
     "The points, and their labels if there are any."
     special = [] if label is None else [table.find(label)]
@@ -112,4 +123,4 @@ def map_input(
     numeric = numeric if columns else measurements(table, numeric)
     if skip_incomplete or table.missing:
         table = table.complete(numeric)
-    return table.numbers(numeric), table.labels(special[0]) if special else None
+    return table.numbers(numeric), _classes(table, special[0], categories) if special else None

@@ -17,7 +17,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from .options import parse
+from .options import in_shell_terms, parse
 
 # %% ../../nbs/cli/14_main.ipynb #1587a4d3
 @contextmanager
@@ -35,17 +35,17 @@ def _noting() -> Iterator[list[str]]:
 
 def _run(options: Namespace) -> None:
     # These are slow to import, and --help does not wait for them.
-    from sparse_ard.cli import commands
+    from sparse_ard.cli import results
     from sparse_ard.cli.report import as_json, check_outputs, printable, write
 
     check_outputs([*options.output, *filter(None, [options.save])], options.file)
     with _noting() as notes:
-        report = getattr(commands, options.command)(options, notes)
+        report = getattr(results, options.command)(options, notes)
         report = replace(report, data=report.data | {"notes": list(notes)})
         for path in options.output:
             write(report, path)
             notes.append(f"Wrote {path}.")
-    print(as_json(report.data) if options.json else printable(report.text), flush=True)
+    print(as_json(report.data) if options.json else printable(in_shell_terms(report.text)), flush=True)
 
 
 def _explore(options: Namespace) -> None:
@@ -64,7 +64,7 @@ def _explore(options: Namespace) -> None:
 
 # %% ../../nbs/cli/14_main.ipynb #3ce26bf0
 def _prepare_process() -> None:
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)  # Spares the last search, on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For names that the terminal's encoding lacks
@@ -75,7 +75,7 @@ def _explained(error: Exception) -> str:
         return "There is not enough memory for this. Use fewer rows or columns."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return str(error)
+    return in_shell_terms(str(error))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -171,6 +171,20 @@ def test_embed_keeps_rows_and_labels_together(run):
         assert [row[-1] for row in csv.reader(saved)][:5] == ["label", "-1", "None", "", "'=1+1"]
 
 
+def test_embed_reads_numbered_labels_as_python_does(run):
+    rng = np.random.default_rng(0)
+    X, kind = pd.DataFrame(rng.normal(size=(60, 3)).round(3)).add_prefix("x"), np.arange(60) % 4 - 1
+    X.assign(kind=kind, size=rng.random(60)).to_csv("points.csv", index=False)
+    options = ["embed", "points.csv", "--columns", *X, "--perplexity", 8, "--json"]
+    labelled = run(*options, "--label", "kind")
+    assert (labelled["labels"][:3], len(labelled["classes"]), len(labelled["pairs"])) == (["-1", "0", "1"], 3, 3)
+    assert len(run(*options, "--label", "kind", "--categories", "kind")["classes"]) == 4
+    assert "leave out --label" in run(*options, "--label", "size", fails=True)
+    assert_allclose(
+        run(*options)["positions"], sa.ClassNeRV(perplexity=8, kernel="student").fit_transform(X), atol=0.05
+    )
+
+
 def test_a_map_that_flatters_says_so(run):
     rng = np.random.default_rng(0)
     noise = pd.DataFrame(rng.normal(size=(200, 30))).add_prefix("x").assign(coin=rng.integers(2, size=200))
