@@ -71,7 +71,8 @@ def _of_any(x: Term, values: Floats) -> Iterator[Candidate]:
         yield Candidate(function("exp", _A * x), 1, (rate,), np.array([[-12], [-4], [-1.5], [1.5], [4]]) / span)
     gain = Parameter("a", 0, 8 / span, stride=6 / span)
     middle = Parameter("m", low + span / 2, span / 2, stride=span / 3)
-    grid = np.array(list(product(np.array([-6, 6, -20, 20]) / span, low + span * np.array([0.15, 0.5, 0.85]))))
+    steps = [*product((-3, 3), (0, 1)), *product((-9, 9), (0.15, 0.5, 0.85)), *product((-25, 25), (0.3, 0.7))]
+    grid = np.array(steps) * [1 / span, span] + [0, low]
     yield Candidate(function("logistic", _A * (x - _M)), 2, (gain, middle), grid)
     if low < 0 < high:
         yield Candidate(function("abs", x), 1)
