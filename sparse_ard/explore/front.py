@@ -13,7 +13,7 @@ import ipywidgets as widgets
 
 import sparse_ard as sa
 from ..dynamics.equations import Equations
-from ..dynamics.io.printing import as_text
+from ..dynamics.io.printing import as_text, parameter_lines
 from .data import example_equations
 from .explorer import Explorer
 from .origin import Naming, Origin, caller
@@ -91,7 +91,7 @@ class EquationsExplorer(Explorer):
             self.simulation.value, failure = self._simulated[index]
         change = "The search chose these." if index == self._chosen else f"The change is in {self._changes[index]}."
         remarks = paragraphs(f"Relative error {rival.error:.3g}. {change}", " ".join(rival.caveats))
-        lines = literal_html("\n".join(as_text(rival.variables, rival.models)))
+        lines = literal_html("\n".join([*as_text(rival.variables, rival.models), *parameter_lines(rival.models)]))
         self.caption.value = f'{failure}<pre class="equations">{lines}</pre>{remarks}'
 
     def _settled(self, read: Callable[[], Any]) -> Any:

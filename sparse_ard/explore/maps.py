@@ -89,6 +89,8 @@ class PerplexityExplorer(Explorer):
             self.tradeoff_inter = control(widgets.FloatSlider, "Trade-off between", value=0, **span)
         else:
             self.tradeoff_intra = self.tradeoff_inter = control(widgets.FloatSlider, "Trade-off", value=0.5, **span)
+        kernel = "gaussian" if len(self._rows.classes) else "student"
+        self.kernel = control(widgets.Dropdown, "Kernel", 260, options=["gaussian", "student"], value=kernel)
         self.distorted = control(widgets.Select, "Most distorted", 720, rows=4)
         self.picture = View(_NEIGHBORHOOD, "One row's memberships, the search for its scale, and all rows' scales")
         self.map = PointMap(self._rows.tips, self._rows.codes, self._rows.classes, _MAP)
@@ -98,7 +100,7 @@ class PerplexityExplorer(Explorer):
             "A trade-off of 1 keeps true neighbours together, and 0 keeps false ones apart. "
             "On the map: click to choose a row, scroll to zoom, and take the lasso to select many."
         )
-        controls = dict.fromkeys([self.perplexity, self.tradeoff_intra, self.tradeoff_inter])
+        controls = dict.fromkeys([self.perplexity, self.kernel, self.tradeoff_intra, self.tradeoff_inter])
         super().__init__(
             "Perplexity", hint, origin, list(controls), [self.picture, self.map], [self.point, self.distorted]
         )
@@ -112,8 +114,9 @@ class PerplexityExplorer(Explorer):
 
     def _settings(self) -> dict[str, Any]:
         names = "perplexity", "tradeoff_intra", "tradeoff_inter"
-        metric = {} if self._metric == "euclidean" else {"metric": self._metric}
-        return {name: rounded(getattr(self, name).value) for name in names} | metric
+        sliders = {name: rounded(getattr(self, name).value) for name in names}
+        others = {"kernel": self.kernel.value, "metric": self._metric}
+        return sliders | {name: value for name, value in others.items() if value != getattr(ClassNeRV(), name)}
 
     def _react(self, changed: widgets.Widget) -> None:
         if changed is self.map:
@@ -166,7 +169,7 @@ def perplexity(
     labels: Any = None,  # (n_points,) None or NaN where unknown
     metric: Metric = "euclidean",  # As for `ClassNeRV`
 ) -> Explorer:
-    """Explore a `ClassNeRV` map. The controls are `perplexity`, `point`, `tradeoff_intra` and `tradeoff_inter`.
+    """Explore a `ClassNeRV` map. The controls are `perplexity`, `kernel`, `tradeoff_intra`, `tradeoff_inter`, `point`.
 
     `selection` has the positions of the rows that were selected with the mouse.
     """

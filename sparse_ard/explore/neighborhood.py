@@ -60,7 +60,7 @@ class Neighborhood(Picture):
         legend_above(ax)
 
     def _add_search(self, ax: Axes, least: float, most: float) -> None:
-        self.grid, n_others = np.geomspace(least, most, 60), len(self.points) - 1
+        self.grid, n_others = np.geomspace(least, most, 30), len(self.points) - 1
         self.bracket = self.moving(ax.axvspan(least, most, color=GREY, alpha=0.25, linewidth=0, label="bounds"))
         self.goal = self.moving(ax.axhline(1, color=INK, linestyle="--", linewidth=1))
         self.curve = self.moving(ax.plot([], [], color=BLUE, label="this point")[0])

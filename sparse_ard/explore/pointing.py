@@ -53,6 +53,12 @@ _LABELS: dict[str, Any] = {
 }
 
 
+def _tag_texts(classes: Any, most: int) -> list[str]:
+    names = short_names((" ".join(str(name).split()) for name in classes), most)
+    # The library gives no width to letters that its font lacks, and fails on a name that has no others.
+    return [name.center(len(name) + 2 * (1 + sum(not letter.isascii() for letter in name))) for name in names]
+
+
 def _name_tags(plane: Floats, codes: Ints, names: Sequence[str]) -> pd.Categorical:
     tags = np.full(len(codes), -1)
     for code, anchor in enumerate(class_anchors(plane, codes) if names else ()):
@@ -79,7 +85,7 @@ _SCATTER: dict[str, Any] = {
 class PointMap(widgets.Box):
     "A map in the browser. It is empty until `show` is called."
 
-    selection: List[int] = List()  # The positions of the rows that were clicked, or caught in the lasso
+    selection: Any = List()  # The positions of the rows that were clicked, or caught in the lasso
     children: Sequence[widgets.Widget]
     n_beyond = 0  # Far points that are drawn at the edge
 
@@ -88,7 +94,7 @@ class PointMap(widgets.Box):
         # The map's scale follows its height, so a box much narrower than that would cut its sides off.
         super().__init__(layout=flexible(width, smallest=0.9) | {"height": f"{self._height}px", "overflow": "visible"})
         most, self._font_size = (24, 15) if len(classes) <= 10 else (15, 11)
-        self._codes, self._names = codes, short_names(classes, most)
+        self._codes, self._names = codes, _tag_texts(classes, most)
         self._scatter: Any = None
         self._positions: Floats | None = None
         self._colours = [*(look(code)["color"] for code in range(len(classes))), GREY if len(classes) else BLUE]
@@ -117,12 +123,13 @@ class PointMap(widgets.Box):
 
     def _new_scatter(self) -> jscatter.Scatter:
         x, y = self._plane.T
-        crowd = float(np.clip(np.log10(len(x)), 2, 5))  # The more points, the smaller and the fainter
+        crowd = float(np.clip(np.log10(len(x)), 2, 5))  # The more points, the smaller they are
+        strength = 1.1 - 0.1 * crowd  # And the fainter and paler, so that a name can be read on a heap of them
         scatter = jscatter.Scatter(
             data=self._table.assign(x=x, y=y, name=_name_tags(self._plane, self._codes, self._names)),
-            color_map=self._colours,
+            color_map=(1 - (1 - to_rgba_array(self._colours)) * strength).tolist(),
             size=round(11 - 1.8 * crowd),
-            opacity=1.1 - 0.1 * crowd,
+            opacity=strength,
             height=self._height,
             selection=self.selection,
             **_SCATTER,

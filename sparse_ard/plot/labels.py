@@ -47,5 +47,5 @@ def short_names(
         return _abridged(words, telling or [0], most)
 
     short = {text: text if len(text) <= most else shorten(text) for text in split}
-    uses = Counter(short.values())
+    uses = Counter(short[text] for text in texts)
     return [short[text] + (f" #{place}" if uses[short[text]] > 1 else "") for place, text in enumerate(texts)]
