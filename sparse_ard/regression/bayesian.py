@@ -95,19 +95,21 @@ class BayesianRegressor(Regressor):
             fit, table = fit_with(**given), None
         return fit, self._attributes(fit) | {"selection_": table} | {f"{name}_": given[name] for name in given}
 
-    def _attributes(self, fit: Fit) -> dict[str, Any]:
+    def _attributes(self, fit: Fit, unseen: Floats | None = None) -> dict[str, Any]:
+        "`unseen` (n_active, n) holds orthonormal directions that are to be left out of the covariance."
         posterior, plain, problem = fit.posterior, fit.plain_posterior, fit.posterior.problem
         active, scale = posterior.active, problem.coef_scale[posterior.active]
         noise_var = float(self.noise_var or fit.noise_var * problem.y_scale**2)
+        root = posterior.root if unseen is None else posterior.root - posterior.root @ unseen @ unseen.T
         uncertainty = _Uncertainty(
             active,
-            root=np.sqrt(posterior.noise_var) * posterior.root * scale,
+            root=np.sqrt(posterior.noise_var) * root * scale,
             centre=problem.x_mean[active],
             dof=np.inf if self.noise_var else max(problem.dof - len(active), 1),
         )
         return {
             "coef_": posterior.spread(posterior.mean * scale),
-            "coef_std_": posterior.spread(np.sqrt(posterior.var) * scale),
+            "coef_std_": posterior.spread(np.linalg.norm(uncertainty.root, axis=0)),
             "prior_var_": posterior.spread(posterior.prior_var * scale**2),
             "noise_var_": noise_var,
             "evidence_cost_": plain.evidence_cost,
@@ -116,6 +118,7 @@ class BayesianRegressor(Regressor):
             "n_iter_": fit.n_iter,
             "converged_": fit.converged,
             "_uncertainty": uncertainty,
+            "_x_scale": problem.x_scale,
         }
 
     def _each_target(self) -> list[_Uncertainty]:

@@ -16,6 +16,7 @@ from .bayesian import BayesianRegressor
 from .noise import fit_noise
 from .posterior import Posterior
 from .problem import Problem
+from .sampling import unseen_directions
 from .selection import SamplesSupports, find_starts, one_model
 from .sequential import Fit
 from ..runtime import Floats, Progress
@@ -131,7 +132,8 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         (prior, source), objective = self._prior(problem), self._objective(problem)
         draws = self._sample(starts, prior, objective.noise_var, tol=self.tol)
         model = one_model(problem, prior, draws.inclusion, objective.noise_var)
-        result = self._attributes(replace(fit, posterior=model, noise_var=model.noise_var))
+        unseen = unseen_directions(problem, prior, model.active)
+        result = self._attributes(replace(fit, posterior=model, noise_var=model.noise_var), unseen)
         result["intercept_"], result["noise_"] = problem.intercept(result["coef_"]), noise
         result["noise_var_"] = float(self.noise_var or draws.noise_var * problem.y_scale**2)
         return result | self._averaged(problem, prior, source, draws)

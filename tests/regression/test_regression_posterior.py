@@ -117,6 +117,7 @@ def test_levels_of_a_factor_have_tight_error_bars():
     level = np.arange(200) % 3
     model = sa.SparseARD().fit(pd.DataFrame({"dose": np.array(list("abc"))[level], "x": X[:, 0]}), 5.0 * level + noise)
     assert_allclose(model.coef_[:3], [-5, 0, 5], atol=0.3)
+    assert_allclose(model.coef_std_[:3], 0.1, rtol=0.2)
     assert_allclose(np.diff(model.intervals()[:3]), 0.4, rtol=0.2)
 
 
