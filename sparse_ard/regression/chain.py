@@ -56,7 +56,7 @@ class Table(NamedTuple):
     q: Floats  # (n,) its product with the residual
     row: Floats  # (n,) scratch
     running: Floats  # (n,) scratch
-    count: Ints  # (2,) k, and the number of terms that the prior counts
+    counts: Ints  # (2,) k, and the number of terms that the prior counts
 
 # %% ../../nbs/regression/31_chain.ipynb #8f70ebc6
 @kernel
@@ -127,12 +127,12 @@ def _solve(target: Target, state: State, columns: Ints, q: Floats) -> tuple[Floa
 # %% ../../nbs/regression/31_chain.ipynb #506992b2
 @kernel
 def _fill_table(target: Target, state: State, table: Table, root: Floats) -> None:
-    columns, inverse, overlap, s, _, _, _, count = table
+    columns, inverse, overlap, s, _, _, _, counts = table
     n, k = len(s), len(root)
-    count[0], count[1] = k, 0
+    counts[0], counts[1] = k, 0
     for j in range(n):
         s[j] = target.gram[j, j]
-        count[1] += state.ridge[j] > 0 and target.width[j] > 0 and not target.held[j]
+        counts[1] += state.ridge[j] > 0 and target.width[j] > 0 and not target.held[j]
     for a in range(k):
         for j in range(n):
             overlap[a, j] = target.gram[columns[a], j]
@@ -152,7 +152,7 @@ def _leftover(gram: Floats, table: Table, j: int) -> Floats:
     row = table.row
     for i in range(len(row)):
         row[i] = gram[j, i]
-    for a in range(table.count[0]):
+    for a in range(table.counts[0]):
         _subtract(row, gram[j, table.columns[a]], table.overlap[a])
     return row
 
@@ -168,8 +168,8 @@ def _place(columns: Ints, j: int) -> int:
 @kernel
 def _enter(target: Target, state: State, table: Table, j: int, ridge: float, value: float) -> None:
     "Put column j in, with the coefficient `value`. For a signed column with no ridge, take `-value` out again."
-    columns, inverse, overlap, s, q, _, _, count = table
-    k, row = count[0], _leftover(target.gram, table, j)
+    columns, inverse, overlap, s, q, _, _, counts = table
+    k, row = counts[0], _leftover(target.gram, table, j)
     state.ridge[j] = ridge
     state.coef[j] += value
     _subtract(q, value, row)
@@ -189,7 +189,7 @@ def _enter(target: Target, state: State, table: Table, j: int, ridge: float, val
     for i in range(len(s)):
         overlap[k, i] = variance * row[i]
         s[i] -= variance * row[i] ** 2
-    inverse[k, k], columns[k], count[0] = variance, j, k + 1
+    inverse[k, k], columns[k], counts[0] = variance, j, k + 1
 
 
 @kernel
@@ -197,8 +197,8 @@ def _leave(target: Target, state: State, table: Table, j: int) -> None:
     if target.sign[j]:
         _enter(target, state, table, j, 0.0, -state.coef[j])
         return
-    columns, inverse, overlap, s, q, _, _, count = table
-    place, last = _place(table.columns, j), count[0] - 1
+    columns, inverse, overlap, s, q, _, _, counts = table
+    place, last = _place(table.columns, j), counts[0] - 1
     precision, value, row = 1 / inverse[place, place], state.coef[j], overlap[place]
     for a in range(last + 1):
         if a != place:
@@ -216,7 +216,7 @@ def _leave(target: Target, state: State, table: Table, j: int) -> None:
         inverse[place, a] = inverse[last, a]
     for a in range(last):
         inverse[a, place] = inverse[a, last]
-    columns[place], count[0] = columns[last], last
+    columns[place], counts[0] = columns[last], last
     state.ridge[j] = state.coef[j] = 0.0
 
 # %% ../../nbs/regression/31_chain.ipynb #b2fa07e0
@@ -247,7 +247,7 @@ def _log_group_factor(target: Target, state: State, table: Table, first: int, ri
             block[b, c] = table.inverse[places[b], places[c]] if inside else target.gram[first + b, first + c]
         if not inside:
             block[b, b] += ridge
-            for a in range(table.count[0]):
+            for a in range(table.counts[0]):
                 _subtract(block[b], target.gram[first + b, table.columns[a]], table.overlap[a, first:])
     root, vector, total = _inverse_root(block), state.coef[first:] if inside else table.q[first:], 0.0
     for b in range(m):
@@ -301,7 +301,7 @@ def _replace(
     "Take term `old` out if it is in, and put term `new` in if it has a ridge."
     m = target.width[old]
     if not target.held[old]:
-        table.count[1] += int(ridge > 0) - int(state.ridge[old] > 0)
+        table.counts[1] += int(ridge > 0) - int(state.ridge[old] > 0)
     for j in range(old, old + m if state.ridge[old] else old):
         _leave(target, state, table, j)
     for j in range(new, new + m if ridge else new):
@@ -321,14 +321,14 @@ def _sweep(target: Target, state: State, table: Table, noise_var: float, rng: Ge
         target.extra_cost,
         target.step_cost,
     )
-    ridges, coef, s, q, count, shape = state.ridge, state.coef, table.s, table.q, table.count, target.slab_dof / 2
+    ridges, coef, s, q, counts, shape = state.ridge, state.coef, table.s, table.q, table.counts, target.slab_dof / 2
     rate = shape * target.scales[state.scale[0]]
     for j in range(len(width)):
         if not width[j]:
             continue
         inside = ridges[j] > 0
         ridge = ridges[j] if inside else width[j] * rng.standard_gamma(shape) / rate
-        cost = step_cost[max(count[1] - inside, 0)] + extra_cost[j]
+        cost = step_cost[max(counts[1] - inside, 0)] + extra_cost[j]
         if width[j] > 1:
             odds = math.exp(min(_log_group_factor(target, state, table, j, ridge, noise_var) - cost / 2, _CERTAIN))
         else:

@@ -17,6 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..checks import check_choice, check_number, dense, is_lazy
+from .averaging import SamplesSupports
 from .chain import Trace
 from .inputs import check_new_table, check_rows, column_names, naming_bad_values
 from .layout import working_columns
@@ -27,7 +28,7 @@ from .prior import SupportPrior
 from .problem import Problem, read_problems
 from .projection import closest_logistic, probabilities
 from .sampling import Draws, run_until_settled
-from .selection import SamplesSupports, find_starts, one_model
+from .selection import find_starts, one_model
 from .sequential import Objective
 from ..runtime import Floats, Ints, Mask, Progress, progress_bar
 from ..summary import ShowsSummaryOnceFitted, Summary

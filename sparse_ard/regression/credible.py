@@ -64,7 +64,7 @@ class Presence:
     def sets(self, level: float) -> Iterator[tuple[Ints, float]]:
         "The columns of each credible set, and its probability."
         free = np.ones(len(self.terms), dtype=bool)
-        for leader in np.flatnonzero(self.inclusion >= _LEAST_LEADER):
+        for leader in np.flatnonzero(self.inclusion >= _LEAST_LEADER).tolist():
             if free[leader] and self.inclusion[free & self.alike[leader]].sum() >= level:
                 members, probability = self._grown(leader, free, level)
                 if probability >= level:

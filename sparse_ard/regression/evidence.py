@@ -62,7 +62,6 @@ def weigh(
     prior: SupportPrior,
     supports: Sequence[Any],  # Each in rising order, with its groups whole and the columns that are always in
     noise_var: float | None = None,  # In scaled units, if it is known
-    n_passes: int = 3,
 ) -> list[Weighed]:
     "The cost of each support. It is infinite if a coefficient has the wrong sign."
     sizes = np.array([len(support) for support in supports])
@@ -75,9 +74,9 @@ def weigh(
     same_term = (pairs & (prior.term[columns][:, None] == prior.term[columns][..., None])).astype(float)
     width = same_term.sum(axis=2)
 
-    # Start from least squares, unless that has no one answer.
+    # Start from least squares, or next to it where that has no one answer.
     best = np.where(real & (width == 1) & (sizes < dof)[:, None], 0.0, 1e-8)
-    for _ in range(n_passes):
+    for n_done in range(5 if best[real].any() else 3):
         ridge = np.where(real, best, 1.0)
         precision = gram + eye * (ridge + ROUNDING * len(eye))[:, None]
         inverse = np.linalg.inv(precision)
@@ -85,6 +84,7 @@ def weigh(
         mean += np.einsum("mij,mj->mi", inverse, moment - np.einsum("mij,mj->mi", gram, mean) - ridge * mean)
         rss, var = _residual_squares(problem, columns, sizes, gram, mean), np.abs(inverse.diagonal(0, 1, 2)) * real
         noise = np.full(len(rss), noise_var) if noise_var else (rss + np.sum(ridge * mean**2, axis=1) + LEAST_RSS) / dof
+        var = var if n_done else np.minimum(var, dof)  # Least squares is boundless where the data are silent
         cost, best = _slab(np.einsum("mij,mj->mi", same_term, mean**2 / noise[:, None] + var), width, dof)
     cost += (
         dof * np.log(noise) + (rss + LEAST_RSS) / noise + np.linalg.slogdet(precision)[1] - np.sum(ridge * var, axis=1)

@@ -72,7 +72,7 @@ def chain_target(
         width=np.where(terms == columns, n_members, 0),
         held=prior.held[columns],
         sign=flip * prior.sign[columns],
-        extra_cost=extra,
+        extra_cost=extra.astype(float),
         step_cost=steps,
         room=len(columns) if (n_members > 1).any() else min(max(most + n_held, largest) + 1, len(columns)),
         scales=SCALES,

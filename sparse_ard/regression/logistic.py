@@ -159,8 +159,8 @@ class LogisticChain:
                 trace = Trace(each[at, k, None], mean[at, k, None], var[at, k, None], unused)
                 advance(target, state, trace, self.cov[k], rng)
                 coef[at, k], intercept[at, k] = state.drawn, _rescore(rows, c, state.drawn, centre, level)
-                penalty += state.ridge @ state.drawn**2
-                n_free += np.count_nonzero(state.ridge)
+                penalty += float(state.ridge @ state.drawn**2)
+                n_free += int(np.count_nonzero(state.ridge))
             if n_scores > 1:  # The scores' common level is arbitrary, and must not be stretched
                 rows.scores[:] -= intercept[at].mean()
             factor = math.exp(step)

@@ -19,9 +19,9 @@ from ..runtime import Floats
 class SupportError(NamedTuple):
     "Mistakes about which terms are present."
 
-    added: int
-    missed: int
-    total: int
+    added: int  # False terms that were kept
+    missed: int  # True terms that were left out
+    total: int  # Their sum
 
 
 def _aligned(model_or_coef: Any, true_coef: Any) -> tuple[Floats, Floats]:
@@ -38,7 +38,7 @@ def _aligned(model_or_coef: Any, true_coef: Any) -> tuple[Floats, Floats]:
 
 def support_error(
     coef: Any,  # Coefficients, or a fitted model
-    true_coef: Any,
+    true_coef: Any,  # (n_features,) with 0 for a term that is absent
 ) -> SupportError:
     "The numbers of false terms added and of true terms missed."
     found, present = (values != 0 for values in _aligned(coef, true_coef))
@@ -48,7 +48,7 @@ def support_error(
 # %% ../../nbs/regression/20_scores.ipynb #74dfaf64
 def compare(
     models: Mapping[str, Any],  # Fitted models or coefficients, by name
-    true_coef: Any,
+    true_coef: Any,  # (n_features,) with 0 for a term that is absent
 ) -> pd.DataFrame:
     "A table with each model's ℓ1 and ℓ2 coefficient errors and its support errors."
     lines = []

@@ -15,6 +15,7 @@ import numpy as np
 
 from .evidence import weigh
 from .moments import Moments, Rows, Tally
+from .posterior import solve_posterior
 from .prior import SupportPrior
 from .problem import LEAST_RSS, Problem, problems_from_moments
 from .sampling import sample_supports
@@ -105,7 +106,7 @@ def probable_supports(
 
     proposed = dict.fromkeys(map(completed, [*propose_supports(problem, prior, known)[:n_best], *starts, ()]))
     weighed = sorted(weigh(problem, prior, list(proposed), known), key=lambda model: model.cost)
-    start = from_least_squares(problem, weighed[0].columns)
+    start = solve_posterior(problem, weighed[0].columns, weighed[0].ridge, known)
     draws = sample_supports([start], prior, known, max_sweeps=max_sweeps)
     order = draws.columns.argsort()
     met = Counter(row.tobytes() for row in draws.means[:, order] != 0)

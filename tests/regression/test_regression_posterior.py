@@ -75,7 +75,7 @@ def test_a_plain_answer_stops_early_and_a_fit_repeats():
 
 
 def test_chains_that_have_not_settled_say_so(monkeypatch):
-    monkeypatch.setattr("sparse_ard.regression.selection._UNSETTLED", 0.03)
+    monkeypatch.setattr("sparse_ard.regression.averaging._UNSETTLED", 0.03)
     table = X[:, :1] + 0.01 * X[:, 1:3]
     with pytest.warns(ConvergenceWarning, match="Raise max_sweeps"):
         sa.SparseARD(max_sweeps=1).fit(table, X[:, 0] + noise)
@@ -119,6 +119,13 @@ def test_levels_of_a_factor_have_tight_error_bars():
     assert_allclose(model.coef_[:3], [-5, 0, 5], atol=0.3)
     assert_allclose(model.coef_std_[:3], 0.1, rtol=0.2)
     assert_allclose(np.diff(model.intervals()[:3]), 0.4, rtol=0.2)
+
+
+def test_a_factor_within_another_leaves_its_levels_finite_error_bars():
+    maker = np.arange(200) % 10
+    table = pd.DataFrame({"maker": pd.Categorical(maker), "foreign": maker < 4, "x": X[:, 0]})
+    model = sa.SparseARD().fit(table, 2 * np.sin(maker) + 3 * (maker < 4) + noise)
+    assert np.abs(model.intervals()).max() < 10
 
 
 def test_always_signs_and_groups_are_obeyed():
