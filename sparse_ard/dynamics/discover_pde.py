@@ -6,61 +6,73 @@
 __all__ = ['discover_pde']
 
 # %% ../../nbs/dynamics/03_discover_pde.ipynb #e09249d0
+from collections.abc import Mapping
 from typing import Any
 
 from .data.fields import pde_samples
 from .equations import Equations
-from .fit.regressions import fit_equations, library_for
+from .fit.fields import fit_fields
 from .model.libraries import ExtraTerms
 from ..runtime import Progress
 
 # %% ../../nbs/dynamics/03_discover_pde.ipynb #404dbbdb
 def discover_pde(
     u: Any,
-    x: Any,
-    t: Any,
-    degree: int = 3,
+    x: Any = None,
+    t: Any = None,
+    degree: int | None = None,
     max_derivative: int = 4,
     method: str = "weak",
     regressor: Any = None,
-    order: int = 1,
+    order: int | None = None,
     extra_terms: ExtraTerms | None = None,
     n_jobs: int | None = None,
     progress: Progress = "auto",
+    controls: Any = None,
+    known: Mapping[str, str] | None = None,
+    bounds: Mapping[Any, Any] | None = None,
 ) -> Equations:
     """Find the partial differential equations that fields obey, and how sure each part of them is.
 
     Parameters
     ----------
-    u : array or Dask array (space..., time), or a dict of named ones
-        The fields. A frame that is all NaN is skipped.
-    x : float or array, or a tuple of up to three
-        The step or the coordinates along the axes x, y and z.
-    t : float or array
-        The step or the times. Dates are counted in seconds.
-    degree : int
-        The highest degree of the monomials in the fields.
+    u : array or Dask array (space..., time), a dict of named ones, or an xarray object; or a list of runs of these
+        The fields, real or complex. NaN marks a missing value, anywhere.
+    x : float or array, or a tuple of up to three; or a list of these for the runs
+        The step or the coordinates along the axes x, y and z. Leave it out for xarray, whose dimensions name the axes.
+    t : float or array, or a list of these for the runs
+        The step or the times. Dates are counted in seconds. For xarray, the name of the dimension if it is not plain.
+    degree : int, optional
+        The highest degree of the monomials in the fields. By default 3, and up to 5 if the data call for it.
     max_derivative : int
         The highest derivative in space.
     method : {"weak", "pointwise"}
         "pointwise" uses finite differences: it bears very little noise, but also has terms such as `u*u_xx`.
     regressor : estimator, optional
         A linear model, such as `STSBL()`, to choose the terms in place of the built-in search.
-    order : {1, 2}
-        2 finds `u_tt`, as in a wave equation.
+    order : {1, 2}, optional
+        2 finds `u_tt`, as in a wave equation. By default 1, or that of `known`.
     extra_terms : dict, optional
-        Names, each with a function of one table that has a column per field.
+        Names, each with a function of one table that has a column per field, and then one per control.
     n_jobs : int, optional
         How many equations joblib fits at once.
     progress : bool or "auto"
         Whether to show a progress bar. "auto" shows it once the work has proved slow.
+    controls : dict of arrays, or a list of these for the runs
+        Known fields that get no equation, such as a source or a velocity. Each has the shape of `u` or of one frame, or
+        one value per time. With a Dataset, a list of the names of its variables.
+    known : dict, optional
+        What you know, as text: `{"u_t": "D*u_xx + r*u/(K + u) + ..."}`. A new name is a parameter to fit, and `...`
+        stands for terms to search for.
+    bounds : dict, optional
+        `(low, high)` for a parameter, or for a pair such as `("u_t", "u_xx")`. `(0, 0)` forbids a term.
 
     Returns
     -------
     Equations
         Print it, or see its `terms`, `intervals()`, `alternatives()` and `simulate()`.
     """
-    samples = pde_samples(u, x, t, order)
+    samples = pde_samples(u, x, t, 1 if order is None else order, controls)
     options = {
         "degree": degree,
         "max_derivative": max_derivative,
@@ -68,5 +80,5 @@ def discover_pde(
         "method": method,
         "regressor": regressor,
     }
-    library = library_for(samples.variables, options)
-    return Equations.of(fit_equations(samples, library, options, None, n_jobs, progress))
+    options |= {name: value for name, value in [("known", known), ("bounds", bounds)] if value is not None}
+    return Equations.of(fit_fields(samples, options, None, n_jobs, progress, order))

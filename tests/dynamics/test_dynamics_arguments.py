@@ -100,7 +100,7 @@ def test_bad_trajectories(change, message):
         ({"x": np.roll(GRID, 5)}, "x is not sorted"),
         ({"t": T[:30][::-1]}, "t is not sorted"),
         ({"u": {"a": FIELD, "b": FIELD[1:]}}, "same shape"),
-        ({"u": np.where(FIELD > 0.9, np.nan, FIELD)}, "Only whole frames"),
+        ({"u": np.nan * FIELD}, "Every value of u is NaN"),
         ({"u": FIELD[:4], "x": GRID[:4]}, "needs 5 samples"),
         ({"max_derivative": 11}, "max_derivative"),
     ],

@@ -12,9 +12,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..data.arguments import PER_SECOND
-from ..data.fields import field_samples, pde_samples
+from ..data.fields import field_samples_like
 from ..data.samples import Samples
 from ..data.trajectories import ode_samples, trajectory_samples
+from .fields import fit_fields
 from .regressions import fit_equations, library_for
 from ..io.parser import parse
 from ..model.calculus import split_constant
@@ -50,21 +51,9 @@ def _trajectories(record: Record, data: Sequence[Any], controls: Any) -> Samples
     return replace(trajectory_samples(replace(old, names=old.measured, hidden=()), given, layout), notes=notes)
 
 
-def _fields(record: Record, data: Sequence[Any], controls: Any) -> Samples:
-    if not data:
-        samples = field_samples(record.variables, record.training_data(), record.grid, record.layout)
-        return replace(samples, notes=record.notes)
-    if len(data) != 3:
-        raise ValueError(f"refit takes new data as (u, x, t), not as {len(data)} arguments.")
-    new = pde_samples(data[0], data[1], data[2], record.variables.order)
-    if len(new.grid) != len(record.grid):
-        raise ValueError(f"The equations have {len(record.grid)} axes, but the new data have {len(new.grid)}.")
-    order = _places(record.variables, new.variables)
-    given = replace(new.given, values=tuple(new.given.values[i] for i in order))
-    return replace(new, variables=record.variables, values=tuple(new.values[i] for i in order), given=given)
-
-
-def _fit(samples: Samples, options: Mapping[str, Any], models: Sequence[Model] | None = None) -> Record:
+def _fit(samples: Any, options: Mapping[str, Any], models: Sequence[Model] | None = None) -> Record:
+    if not isinstance(samples, Samples):
+        return fit_fields(samples, options, models)
     if models is None:
         return fit_equations(samples, library_for(samples.variables, options), options)
     used = tuple(dict.fromkeys([ONE, *(term for model in models for term in model.terms)]))
@@ -135,7 +124,7 @@ def refit(
         raise ValueError("These equations hold no data, as a file keeps none. Pass the data to refit.")
     if "known" in options and terms is not None:
         raise ValueError("Give either known or terms: each says which terms the equations have.")
-    samples = (_fields if record.variables.axes else _trajectories)(record, data, controls)
+    samples = (field_samples_like if record.variables.axes else _trajectories)(record, data, controls)
     outdated = ({"start"} if data else set()) | ({"bounds", "per_run", "start"} if "known" in options else set())
     settings = {key: value for key, value in record.options.items() if key not in outdated} | options
     if terms is None and set(options) - {"start"}:

@@ -6,15 +6,17 @@
 __all__ = ['PILOT_NOISE', 'Debiased', 'pilot_widths', 'pilot', 'velocity']
 
 # %% ../../../nbs/dynamics/forms/04_debias.ipynb #76c42a6d
+from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import make_interp_spline, make_lsq_spline
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import uniform_filter1d
 
 from ..data.samples import Axis
 from ..data.survey import Survey
-from ..model.terms import Term, variable
+from ..model.terms import Term
 from ..model.values import evaluate
 from ...runtime import Floats, Ints
 
@@ -24,34 +26,42 @@ class Debiased:
 
     def __init__(
         self,
-        inputs: dict[Term, Floats],  # Each state and control, and each velocity in a second-order equation
-        noise: Floats,  # (n_variables,) the standard deviation of the noise in each variable
-        spread: Floats,  # (n_variables,) that of the signal
+        inputs: dict[Term, Floats],  # Each state and control, then any of their derivatives that a term needs
+        variances: Sequence[Floats | float],  # Of the noise in each variable
+        spread: Floats,  # (n_variables,) the standard deviation of the signal
+        places: Mapping[Term, Floats] | None = None,  # The coordinates and the time, which are exact
     ) -> None:
-        self.inputs, self._noise, self._spread = inputs, noise, spread
+        self.inputs, self._variances, self._spread, self.places = inputs, variances, spread, dict(places or {})
         self._powers: dict[tuple[Term, int], Floats] = {}
 
+    def directions(self, by: Term) -> tuple[complex, ...]:
+        "Those in which noise moves an input."
+        return (1, 1j) if np.iscomplexobj(self.inputs[by]) else (1,)
+
     def _hermite(self, leaf: Term, n: int) -> Floats | float:
+        if leaf in self.places:
+            return self.places[leaf] ** n
         if n < 2:
             return self.inputs[leaf] if n else 1.0
         if (leaf, n) not in self._powers:
-            variance = 0.0 if leaf.axes else self._noise[leaf.variable] ** 2
-            first, lower, lowest = (self._hermite(leaf, power) for power in (1, n - 1, n - 2))
-            self._powers[leaf, n] = np.subtract(first * lower, (n - 1) * variance * lowest)
+            power = self.inputs[leaf] * self._hermite(leaf, n - 1)
+            if not leaf.axes and not np.iscomplexobj(power):  # In the complex plane the two biases cancel
+                power -= (n - 1) * self._variances[leaf.variable] * self._hermite(leaf, n - 2)
+            self._powers[leaf, n] = power
         return self._powers[leaf, n]
 
     def _product(self, powers: dict[Term, int]) -> Floats | float:
         return reduce(np.multiply, map(self._hermite, powers, powers.values())) if powers else 1.0
 
-    def _moved(self, term: Term, by: Term, step: float) -> Floats:
-        "The plain value of any term, with one input moved."
+    def _moved(self, term: Term, moves: Mapping[Term, Any]) -> Floats:
+        "The plain value of any term, with some inputs moved."
         with np.errstate(all="ignore"):
-            return evaluate(term, self.inputs | {by: self.inputs[by] + step})
+            return evaluate(term, self.places | self.inputs | {by: self.inputs[by] + e for by, e in moves.items()})
 
     def less(self, errors: Floats) -> "Debiased":
         "The same, with errors (n_variables, …) taken off the variables."
         inputs = {by: each if by.axes else each - errors[by.variable] for by, each in self.inputs.items()}
-        return Debiased(inputs, self._noise, self._spread)
+        return Debiased(inputs, self._variances, self._spread, self.places)
 
     def depends_on(self, term: Term) -> list[Term]:
         "The inputs that a term may depend on."
@@ -60,20 +70,20 @@ class Debiased:
     def value(self, term: Term) -> Floats | float:
         if term.powers is not None:
             return self._product(term.powers)
-        value = plain = self._moved(term, variable(0), 0.0)
-        for by in self.depends_on(term):
-            step = 0.0 if by.axes else self._noise[by.variable]
-            bias = (self._moved(term, by, step) + self._moved(term, by, -step)) / 2 - plain
-            value = value - np.where(np.isfinite(bias), bias, 0)
+        value = plain = self._moved(term, {})
+        for by in (by for by in self.depends_on(term) if not by.axes):
+            for step in (way * np.sqrt(self._variances[by.variable]) for way in self.directions(by)):
+                bias = (self._moved(term, {by: step}) + self._moved(term, {by: -step})) / 2 - plain
+                value = value - np.where(np.isfinite(bias), bias, 0)
         return value
 
-    def slope(self, term: Term, by: Term) -> Floats | float:
+    def slope(self, term: Term, by: Term, direction: complex = 1) -> Any:
         "The derivative of a term with respect to one of the inputs that it depends on."
         if (powers := term.powers) is not None:
-            return powers[by] * self._product(powers | {by: powers[by] - 1})
-        step = self._noise[by.variable] + 1e-6 * self._spread[by.variable]
+            return direction * powers[by] * self._product(powers | {by: powers[by] - 1})
+        step = np.sqrt(self._variances[by.variable]) + 1e-6 * self._spread[by.variable]
         step = 1e-2 * float(self.inputs[by].std() or 1) if by.axes else step
-        slope = (self._moved(term, by, step) - self._moved(term, by, -step)) / (2 * step)
+        slope = (self._moved(term, {by: direction * step}) - self._moved(term, {by: -direction * step})) / (2 * step)
         return np.where(np.isfinite(slope), slope, 0)
 
 # %% ../../../nbs/dynamics/forms/04_debias.ipynb #ef6d5764
@@ -92,11 +102,12 @@ def pilot_widths(found: Survey) -> Ints:
     return widths
 
 
-def pilot(values: Floats, time: Axis, widths: Ints) -> Floats:
+def pilot(values: Floats, axes: Sequence[Axis], widths: Ints) -> Floats:
     "A moving mean over a box, within each piece."
-    if widths.max() == 1:
-        return values
-    return np.concatenate([uniform_filter(values[piece], tuple(widths)) for piece in time.pieces])
+    for i in np.flatnonzero(widths > 1):
+        pieces = [uniform_filter1d(each, widths[i], i) for each in np.split(values, axes[i].bounds[1:-1], i)]
+        values = np.concatenate(pieces, i) if len(pieces) > 1 else pieces[0]
+    return values
 
 # %% ../../../nbs/dynamics/forms/04_debias.ipynb #e5cc8dfe
 def velocity(values: Floats, time: Axis, spacing: float) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..data.differences import finite_diff, samples_needed, stencil_reach
 from ..model.libraries import Library
-from ..model.terms import Axes
+from ..model.terms import TIME, Axes, coordinate
 from ..model.values import Evaluator
 from ...runtime import Floats, Ints
 
@@ -76,7 +76,7 @@ def _space_derivative(values: Floats, axes: Axes, grid: Sequence[Floats]) -> Flo
 
 def pointwise_pde_system(
     library: Library,
-    fields: Sequence[Floats],  # Each (space…, time)
+    fields: Sequence[Floats],  # Each (space…, time), and then any controls
     grid: Sequence[Floats],  # The coordinates along each axis of space
     times: Floats,
     n_rows: int | None = None,  # Keep this many rows at random. By default, as many as fit
@@ -84,12 +84,14 @@ def pointwise_pde_system(
     edges: bool = True,  # Keep the rows whose stencils in space are one-sided, as the paper does
 ) -> System:
     "A row for each point of the grid at each time."
-    values = [np.ascontiguousarray(field.T, dtype=float) for field in fields]
+    values = [np.ascontiguousarray(field.T, np.result_type(field, float)) for field in fields]
     inside = np.zeros(values[0].shape, dtype=bool)
     margin = 0 if edges else stencil_reach(max(term.derivative_order for term in library.terms), accuracy=6)
     inside[:, *(slice(margin, n - margin) for n in values[0].shape[1:])] = True
     rows = np.flatnonzero(inside)
     rows = rows[_kept_rows(len(rows), n_rows or _affordable_rows(library), random_state)]
-    matrix = Evaluator(values, partial(_space_derivative, grid=grid), rows=rows).matrix(library.terms)
-    targets = [_time_derivative(field, times, library.variables.order).ravel()[rows] for field in values]
+    places = dict(zip([TIME, *map(coordinate, reversed(range(len(grid))))], np.ix_(times, *grid[::-1]), strict=True))
+    matrix = Evaluator(values, partial(_space_derivative, grid=grid), rows=rows, given=places).matrix(library.terms)
+    order, n_fields = library.variables.order, len(library.variables.names)
+    targets = [_time_derivative(field, times, order).ravel()[rows] for field in values[:n_fields]]
     return System(library, matrix, np.column_stack(targets))

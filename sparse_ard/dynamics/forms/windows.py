@@ -30,11 +30,11 @@ USUAL_ROWS = (4000, 450, 1400, 1600)  # The budget of windows in all, likewise
 MAX_ENTRIES = 8e6  # Rows times terms
 
 
-def _window_counts(lengths: Floats, found: Survey, n_terms: int) -> tuple[Floats, Floats]:
+def _window_counts(lengths: Floats, found: Survey, n_terms: int, crowding: float) -> tuple[Floats, Floats]:
     "For each axis, how many windows would cover it, and how many of them can be afforded."
     n_space = len(lengths) - 1
-    least = np.minimum(LEAST_WINDOWS[n_space], np.maximum(lengths / 2, np.minimum(lengths, 24)))
-    budget = USUAL_ROWS[n_space]
+    least = np.minimum(crowding * LEAST_WINDOWS[n_space], np.maximum(lengths / 2, np.minimum(lengths, 24)))
+    budget = crowding**2 * USUAL_ROWS[n_space]
     useful, needed = np.maximum(lengths / finest_spacing(found), least), lengths / found.scale
     # Windows per half-wave. A single orbit tells its terms apart only by its overtones.
     coarsest = 0.7 if n_space else 2.5
@@ -126,11 +126,12 @@ def choose_windows(
     derivatives: Sequence[int],  # The highest along each axis
     found: Survey,
     n_terms: int,
+    crowding: float = 1,  # Asks for windows that are so many times narrower
 ) -> list[Windows]:
     "The windows along each axis."
-    counts, most = _window_counts(np.array([len(axis) for axis in axes], dtype=float), found, n_terms)
+    counts, most = _window_counts(np.array([len(axis) for axis in axes], dtype=float), found, n_terms, crowding)
     chosen = []
-    for i, axis in enumerate([split_at_gaps(axes[0], found.scale[0]), *axes[1:]]):
+    for i, axis in enumerate(map(split_at_gaps, axes, found.scale)):
         degree = _degree(axis, derivatives[i], "txyz"[i])
         knots = {length: _knots(length, len(axis) / counts[i], degree, derivatives[i]) for length in set(axis.lengths)}
         frequency = 2 * np.pi / (found.scale[i] * np.average(axis.steps, weights=axis.lengths))
