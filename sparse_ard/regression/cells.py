@@ -29,9 +29,11 @@ class Bulk:
     inverse_width: Floats  # (n_columns,) zero if the column seems constant
 
     @staticmethod
-    def of(X: Floats) -> "Bulk":
+    def of(X: Floats, exact: bool = False) -> "Bulk":
         # Steps of the golden ratio fall in with no period that the rows may have.
-        glanced = X if len(X) <= _N_GLANCED else X[(np.arange(_N_GLANCED) * 0.6180339887 % 1 * len(X)).astype(int)]
+        glanced = (
+            X if exact or len(X) <= _N_GLANCED else X[(np.arange(_N_GLANCED) * 0.6180339887 % 1 * len(X)).astype(int)]
+        )
         ordered, last = np.array(glanced.T, dtype=float, order="C"), len(glanced) - 1
         ordered.sort()
         width = ordered[:, last - last // 4] - ordered[:, last // 4]
@@ -49,7 +51,7 @@ class Bulk:
 
 def far_rows(X: Floats) -> Mask:
     "The rows that hold a far value, or the farthest of them if there are too many."
-    bulk = Bulk.of(X)
+    bulk = Bulk.of(X, exact=True)
     distance = (np.abs(X - bulk.median) * bulk.inverse_width).max(axis=1)
     return distance > max(FAR, np.sort(distance)[-int(MOST_ASIDE * len(X)) - 1])
 

@@ -93,22 +93,32 @@ def fading_costs(
     shares: Floats,  # (n_trials,)
 ) -> Floats:
     "−2 ln likelihood for each trial, up to a constant."
-    costs, gains = np.empty(len(rhos)), np.empty((len(gaps), 3))
-    for trial in range(len(rhos)):
-        _gains(gaps, rhos[trial], shares[trial], shares[trial], gains)
-        shared = shared_one = squares = cross = ones = log_det = 0.0
-        product = 1.0
-        for i in range(len(gaps)):
-            carry, gain, var = gains[i, 0], gains[i, 1], gains[i, 2]
-            surprise, one = pair[i, 0] - carry * shared, pair[i, 1] - carry * shared_one
-            shared, shared_one = carry * shared + gain * surprise, carry * shared_one + gain * one
-            squares, cross, ones = squares + surprise**2 / var, cross + surprise * one / var, ones + one**2 / var
-            product *= var
-            if product < 1e-200:  # A logarithm for each row would take most of the time
-                log_det, product = log_det + np.log(product), 1.0
-        left = max(squares - cross**2 / ones, 1e-14 * squares)
-        costs[trial] = (len(gaps) - 1) * np.log(left) + log_det + np.log(product * ones)
-    return costs
+    # The trials advance side by side, since each row of one trial must wait for the row before it.
+    state = np.zeros((9, len(rhos)))
+    carry, var, shared, shared_one, squares = state[0], state[1], state[2], state[3], state[4]
+    cross, ones, log_det, product = state[5], state[6], state[7], state[8]
+    for i in range(len(gaps)):
+        if i == 0 or gaps[i] != gaps[i - 1]:
+            for t in range(len(rhos)):
+                carry[t] = rhos[t] ** gaps[i] if gaps[i] else 0.0
+        if i % 32 == 0:  # A logarithm for each row would take most of the time
+            for t in range(len(rhos)):
+                log_det[t], product[t] = log_det[t] + np.log(product[t]) if i else 0.0, 1.0
+        value, unit = pair[i, 0], pair[i, 1]
+        for t in range(len(rhos)):
+            prior = carry[t] ** 2 * (var[t] - shares[t]) + shares[t]
+            inverse = 1 / (prior + (1 - shares[t]))
+            surprise, one = value - carry[t] * shared[t], unit - carry[t] * shared_one[t]
+            shared[t] = carry[t] * shared[t] + prior * inverse * surprise
+            shared_one[t] = carry[t] * shared_one[t] + prior * inverse * one
+            var[t], product[t] = prior * inverse * (1 - shares[t]), product[t] * inverse
+            squares[t] += surprise * surprise * inverse
+            cross[t] += surprise * one * inverse
+            ones[t] += one * one * inverse
+    for t in range(len(rhos)):
+        left = max(squares[t] - cross[t] ** 2 / ones[t], 1e-14 * squares[t])
+        squares[t] = (len(gaps) - 1) * np.log(left) - log_det[t] + np.log(ones[t] / product[t])
+    return squares
 
 # %% ../../nbs/regression/41_dependence.ipynb #8ed5ed51
 @kernel

@@ -18,7 +18,7 @@ from ..runtime import Floats, Ints, kernel
 
 # %% ../../nbs/regression/42_sharing.ipynb #8b36bb6a
 CHARGE = 2 * np.log(50)
-_COMPASS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, -1]], dtype=float)
+_COMPASS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, -1], [2, 2]], dtype=float)
 _MOST_LOG_ODDS = 18.0  # Beyond this a row's own part is lost in rounding
 
 
@@ -32,6 +32,16 @@ class Found(NamedTuple):
     @property
     def profit(self) -> float:
         return self.gain - self.charge
+
+
+def _hints_at_dependence(residual: Floats) -> bool:
+    "Whether rows go with the sum of the 1, 4, 16, … before them, by even one and a half standard errors."
+    n, sums, bar = len(residual), np.append(0, residual.cumsum()), 1.5 * (residual @ residual)
+    reaches = [4**power for power in range(int(np.log(n) / np.log(4)) + 1)]
+    pulls = (residual @ sums[:-1] - residual[reach:] @ sums[: n - reach] for reach in reaches)
+    return any(
+        max(pull, -pull * (reach == 1)) * np.sqrt(n / reach) > bar for reach, pull in zip(reaches, pulls, strict=True)
+    )
 
 
 def _fit_fading(pair: Floats, gaps: Floats, n_rows: int, lasting: bool) -> tuple[Fading, float]:
@@ -48,7 +58,7 @@ def _fit_fading(pair: Floats, gaps: Floats, n_rows: int, lasting: bool) -> tuple
     found = costs(points, signs)
     best = 1 + found[1:].argmin()
     point, sign, gain, step = points[best], signs[best], found[0] - found[best], 1.0
-    while gain > (0 if lasting else CHARGE / 4) and step > 0.1:
+    while gain > (0 if lasting else CHARGE / 4) and step > 0.2:
         points = np.minimum(np.maximum(point + step * _COMPASS, (-2, -longest)), (longest + 5, _MOST_LOG_ODDS))
         near = costs(points, sign)
         if near.min() < near[0] - 0.05:
@@ -130,6 +140,8 @@ def learn_dependence(
         return found.profit > 0
 
     def fading() -> Found:
+        if not _hints_at_dependence(pair[:, 0]):
+            return Found(Fading(0.0, 0.0), 0.0, CHARGE)
         return Found(*_fit_fading(pair, places.gaps, n_rows, lasting=False), CHARGE)
 
     def or_batches(found: Found) -> Found:

@@ -82,14 +82,14 @@ def _promise(X: Floats, bulk: Bulk, wish: Floats, used: Floats) -> Floats:
     return n * (sums[[0, 2]] ** 2 / np.maximum(variances, 1.0)).sum(axis=0)
 
 # %% ../../nbs/regression/44_spread.ipynb #ee06cb24
-_PRIOR_PRECISION = np.array([1.0, 1.0])  # Of a and b: a variance that changes e-fold over one score is unsurprising
+_PRIOR_PRECISION = 1.0  # Of a and b: a variance that changes e-fold over one score is unsurprising
 _MOST_DRIVERS = 3
 _MOST_DOF = 30.0  # Keeps the steps bounded, and costs normal noise next to nothing
 
 
 def _fit_log_var(basis: Floats, squares: Floats, dof: float, coef: Floats) -> tuple[Floats, float]:
     "The likeliest coefficients of `basis`, whose first column is ones, from a start. And their cost."
-    precision = np.append(0.0, np.tile(_PRIOR_PRECISION, len(coef) // 2))
+    precision = np.append(0.0, np.full(len(coef) - 1, _PRIOR_PRECISION))
     inverse = np.linalg.inv(basis.T @ basis * (dof / (dof + 3)) + 2 * np.diag(precision))
     for _ in range(20):
         slope = _wish(squares * np.exp(-(basis @ coef)), dof) @ basis - 2 * precision * coef
@@ -125,13 +125,13 @@ def learn_drivers(X: Any, candidates: list[Index], rows: Ints, squares: Floats, 
         knots, scores = _normal_scores(values)
         at_knots = np.column_stack([scores, 2 * (np.sqrt(1 + scores**2) - 1.35)])
         shapes[i] = knots, at_knots, np.column_stack([np.interp(values, knots, shape) for shape in at_knots.T])
-    basis, chosen = np.ones((len(rows), 1)), list[int]()
+    basis, chosen, scores = np.ones((len(rows), 1)), list[int](), np.array([_basis_of(shapes[i][2]) for i in shapes])
     coef, cost = _fit_log_var(basis, squares, dof, np.zeros(1))
     while len(chosen) < min(_MOST_DRIVERS, len(candidates)):
         wish = _wish(squares * np.exp(-(basis @ coef)), dof)
-        promise = {i: _explained(shapes[i][2], wish) for i in shapes if i not in chosen}
-        best = max(promise, key=promise.__getitem__)
-        if promise[best] < charge / 2:
+        promise = np.square(scores @ wish).sum(axis=1)
+        promise[chosen] = 0.0
+        if promise[best := int(promise.argmax())] <= wish.var() * charge / 2:
             break
         wider = np.hstack([basis, shapes[best][2]])
         wider_coef, wider_cost = _fit_log_var(wider, squares, dof, np.append(coef, [0, 0]))
@@ -157,8 +157,9 @@ def _levelled(at_knots: Floats, at_rows: Floats, squares: Floats) -> Floats:
     return at_knots
 
 
-def _explained(shape: Floats, wish: Floats) -> float:
-    "The score statistic of two more columns in the basis."
-    shape = shape - shape.mean(axis=0)
-    pull = wish @ shape
-    return float(pull @ np.linalg.solve(shape.T @ shape + np.diag(_PRIOR_PRECISION), pull) / (wish.var() + 1e-300))
+def _basis_of(shape: Floats) -> Floats:
+    "Rows whose squared products with the wishes add up to the score statistic of a driver, times their variance."
+    first, second = (shape - shape.mean(axis=0)).T
+    first = first / np.sqrt(first @ first + _PRIOR_PRECISION)
+    second = second - (first @ second) * first
+    return np.array([first, second / np.sqrt(second @ second + _PRIOR_PRECISION)])
