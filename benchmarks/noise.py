@@ -49,6 +49,7 @@ NULL = {
     "random walks": lambda rng: unrelated(rng.normal(size=SHAPE).cumsum(axis=0)),
     "random walks that drift": lambda rng: unrelated(rng.normal(1, size=SHAPE).cumsum(axis=0)),
     "smoothed series": lambda rng: unrelated(filtered(rng, np.hanning(15), [1])),
+    "seasons of twelve rows": lambda rng: unrelated(filtered(rng, [1], [1, *[0] * 11, -0.8])),
     "ten blocks that share offsets": lambda rng: blocks(rng, 1, np.arange(200) // 20),
     "ten blocks, offsets three times the noise": lambda rng: blocks(rng, 3, np.arange(200) // 20),
     "ten scattered groups, labelled": lambda rng: (
@@ -58,6 +59,13 @@ NULL = {
         np.arange(200) % 10,
     ),
     "noise in proportion to a lognormal column": in_proportion,
+    "columns and noise that swell together": lambda rng: unrelated(
+        rng.normal(size=SHAPE) * rng.lognormal(0, 0.7, (200, 1))
+    ),
+    "weights that overstate the differences": lambda rng: (
+        *unrelated(rng.normal(size=SHAPE)),
+        rng.lognormal(5, 1, 200).round(),
+    ),
     "rare dummies and two outliers": rare_dummies,
 }
 

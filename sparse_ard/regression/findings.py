@@ -14,6 +14,7 @@ import numpy as np
 
 from ..checks import is_lazy
 from .dependence import Fading
+from .moments import Rows
 from .problem import Problem
 from .spread import relative_var
 from .whitening import Whitener
@@ -32,8 +33,9 @@ def _listed(items: Sequence[Any]) -> str:
 class Noise:
     "What a regressor found in the noise of one target."
 
-    _row_var: float  # Of a new row before its drivers are counted, over `noise_var_`
-    _level_var: float  # Of the intercept at the columns' means, likewise
+    _weight: float  # Of an average row
+    _level_var: float  # Of the intercept at the columns' means, over `noise_var_`
+    _row_var: float = 1.0  # Of a row of weight 1 before its drivers are counted, likewise
     _model: Whitener = field(default_factory=Whitener)
     _wild: Ints = field(default_factory=lambda: np.empty((0, 2), dtype=int))  # Row, and the column of its cell or −1
     _whitened: bool = True  # Otherwise the fit is that of least squares
@@ -42,7 +44,7 @@ class Noise:
     @staticmethod
     def plain(problem: Problem) -> "Noise":
         "Independent normal noise of one size."
-        return Noise(problem.n_rows / problem.weight, problem.centred / problem.weight)
+        return Noise(problem.weight / problem.n_rows, problem.centred / problem.weight)
 
     def renumbered(self, positions: Ints | None) -> "Noise":
         "The same, for a table whose rows were at these `positions` before they were put in groups."
@@ -75,7 +77,10 @@ class Noise:
         "For each row of `X`, the variance of its noise and of the intercept, over `noise_var_`."
         if self.uneven and is_lazy(X):
             return X.map_blocks(self.variance, drop_axis=1, meta=np.empty(0))
-        return self._level_var + self._row_var * (relative_var(self._model.drivers, X) if self.uneven else 1.0)
+        shape = (
+            relative_var(self._model.drivers, Rows(X, None, np.full(X.shape[0], self._weight))) if self.uneven else 1.0
+        )
+        return self._level_var + self._row_var * shape / self._weight
 
     def tame(self, X: Any) -> Any:
         "`X` with its wild cells held at the edge of their columns' ranges. It is `X` itself if there are none."
@@ -91,8 +96,7 @@ class Noise:
             jumps = f", with {n_jumps} jump{'s' * (n_jumps > 1)} between batches" if n_jumps else ""
             yield f"neighbouring rows share it (correlation {self._correlation:.2f}{jumps})"
         for driver in self._model.drivers:
-            name = names[driver.index.columns[0]] if len(driver.index.columns) == 1 else "the fitted value"
-            yield f"its size varies {np.exp(np.ptp(driver.log_var) / 2):,.1f}-fold with {name}"
+            yield f"its size varies {np.exp(np.ptp(driver.log_var) / 2):,.1f}-fold with {driver.source.name(names)}"
         if self.heavy_tailed:
             yield f"its tails are heavy ({self._model.tails.dof:g} degrees of freedom)"
 

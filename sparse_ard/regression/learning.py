@@ -95,7 +95,7 @@ def _pulled_in(noise: Whitener, rows: Rows) -> Rows:
     "`rows` with no residual beyond the cut, and without those that hold a wild cell."
     residual, cut = (
         noise.line.residual(rows),
-        noise.strays.cut * np.sqrt(relative_var(noise.drivers, rows.X) / weights_of(rows)),
+        noise.strays.cut * np.sqrt(relative_var(noise.drivers, rows) / weights_of(rows)),
     )
     Y = rows.Y - (residual - residual.clip(-cut, cut))[:, None]
     return without(replace(rows, Y=Y), noise.fences.crossed(rows.X))

@@ -81,12 +81,20 @@ def _plain_problem(rows: Rows, refiner: Refiner, account: Account, stored: bool,
     problem, means = problems[0], centre * reading.sums[:-1] / total_weight
     problem = replace(problem, x_mean=means[:-1], y_mean=means[-1], weight=min(level_weight, total_weight), rows=None)
     problem = replace(problem, x_scale=problem.x_scale * unit, y_scale=problem.y_scale * unit)
-    row_var = problem.n_rows / total_weight
+    row_var = 1.0
     if model.drivers:
-        squares = np.sort(residual**2 / relative_var(model.drivers, sample.X)[kept])
-        row_var *= squares[min(int(0.95 * (len(kept) + 1)), len(kept) - 1)] / 1.96**2 * repeats.sum() / rss
+        squares = np.sort(residual**2 / relative_var(model.drivers, sample)[kept])
+        row_var = squares[min(int(0.95 * (len(kept) + 1)), len(kept) - 1)] / 1.96**2 * repeats.sum() / rss
     correlation = float(residual[1:] @ residual[:-1] / (residual @ residual + 1e-300))
-    return problem, Noise(row_var, centre / total_weight, model, np.concatenate(reading.wild), whiten, correlation)
+    return problem, Noise(
+        total_weight / problem.n_rows,
+        centre / total_weight,
+        row_var,
+        model,
+        np.concatenate(reading.wild),
+        whiten,
+        correlation,
+    )
 
 
 def fit_noise(

@@ -18,7 +18,17 @@ from .cells import Bulk
 from .dependence import Dependence
 from .moments import Rows
 from .sharing import find_batches, learn_dependence
-from .spread import Driver, Index, driver_charge, learn_drivers, relative_var, shortlist
+from sparse_ard.regression.spread import (
+    Distance,
+    Driver,
+    Index,
+    Source,
+    Weight,
+    driver_charge,
+    learn_drivers,
+    relative_var,
+    shortlist,
+)
 from .tails import Tails, fit_tails, middle_of, wild_cost
 from .whitening import Line, Whitener, places_of, weights_of
 from ..runtime import Floats, Ints, Mask
@@ -66,6 +76,7 @@ def fit_line(rows: Rows, kept: Ints, columns: Ints, centre: bool, noise: Whitene
 # %% ../../nbs/regression/46_refining.ipynb #44b8749c
 LEAST_SPARE = 5  # Rows beyond the number of terms, without which nothing can be said about the noise
 _RESOLUTION = 1e-13  # Of a residual, as a share of the numbers that it is the difference of
+_MOST_AVERAGED = 64  # Columns in a row's distance from the middle
 _LUMP = 0.25  # The share of rows at one value past which a target is not continuous
 
 
@@ -118,7 +129,7 @@ class Refiner:
 
     def _strays(self, noise: Whitener, kept: Ints, usable: Mask, rounding: float) -> tuple[Tails, Mask, Floats]:
         "The tails of the residuals, the rows that are not wild, and each row's leverage."
-        rows, line, variance = self.rows, noise.line, relative_var(noise.drivers, self.rows.X)
+        rows, line, variance = self.rows, noise.line, relative_var(noise.drivers, self.rows)
         leverage = line.leverage(rows.X) * weights_of(rows) / variance
         stretch = 1 / (1 + leverage)
         stretch[kept] = len(kept) / (len(kept) - len(line.root))
@@ -141,15 +152,25 @@ class Refiner:
     def _drivers(
         self, noise: Whitener, kept: Ints, squares: Floats, leverage: Floats, screen: bool
     ) -> tuple[Driver, ...]:
-        X, dof, known = self.rows.X, noise.strays.dof, relative_var(noise.drivers, self.rows.X)[kept]
+        rows, dof, known = self.rows, noise.strays.dof, relative_var(noise.drivers, self.rows)[kept]
         # A row that draws the line to itself hides that much of its noise. A normal's median square is 0.45.
         squares = squares + np.minimum(leverage, 1) * known * middle_of(squares / known) / 0.45
         squares *= 0.45 / middle_of(squares)
-        columns = [driver.index.columns[0] for driver in noise.drivers if len(driver.index.columns) == 1]
+        sources = [driver.source for driver in noise.drivers]
+        columns = [each.columns[0] for each in sources if isinstance(each, Index) and len(each.columns) == 1]
         if screen:
             columns += self.examined[shortlist(self.values, self.bulk, kept, squares, dof)].tolist()
-        candidates = [Index(np.array([j]), np.ones(1)) for j in dict.fromkeys(columns)]
-        return learn_drivers(X, candidates + [noise.line.slopes] * (len(noise.line.centre) > 1), kept, squares, dof)
+        candidates: list[Source] = [Index(np.array([j]), np.ones(1)) for j in dict.fromkeys(columns)]
+        if len(noise.line.centre) > 1:
+            candidates.append(noise.line.slopes)
+        if rows.weights is not None:
+            candidates.append(Weight())
+        if (columns or sources) and len(self.examined) > 1:
+            some = slice(None, None, len(self.examined) // _MOST_AVERAGED + 1)
+            candidates.append(
+                Distance(self.examined[some], Bulk(self.bulk.median[some], self.bulk.inverse_width[some]))
+            )
+        return learn_drivers(rows, candidates, kept, squares, dof)
 
     def update(self, old: Whitener, kept: Ints, screen: bool = True) -> Account:
         "The noise about `old.line`, which was fitted to the `kept` rows. To `screen` is to look for new drivers."
@@ -182,7 +203,7 @@ class Refiner:
 
     def _whitening_cost(self, noise: Whitener, kept: Ints, wild: Floats) -> float:
         rows = self.rows
-        variances = [relative_var(noise.drivers, rows.X)[kept], *(each.variances for each in noise.filters(rows, kept))]
+        variances = [relative_var(noise.drivers, rows)[kept], *(each.variances for each in noise.filters(rows, kept))]
         charges = driver_charge(len(kept), rows.X.shape[1]) * len(noise.drivers)
         return float(np.log(variances).sum()) + charges + wild_cost(np.abs(wild), self.n_rows, len(rows.Y))
 

@@ -32,7 +32,7 @@ def coloured_products(noise: Whitener, rows: Rows, kept: Ints, design: Any, obse
     tails, squares = noise.tails, noise.standard(rows, kept) ** 2
     if not observed:
         squares = (tails.dof * tails.scale**2 + squares) / (tails.dof - 1)
-    design = design * np.sqrt(squares * relative_var(noise.drivers, rows.X)[kept])[:, None]
+    design = design * np.sqrt(squares * relative_var(noise.drivers, rows)[kept])[:, None]
     return dense(design.T @ design)
 
 # %% ../../nbs/regression/48_sandwich.ipynb #f47b5612

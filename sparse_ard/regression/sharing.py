@@ -106,6 +106,12 @@ def find_batches(X: Floats) -> Ints:
 _MOST_LAGS = 24  # Two years of months, or a day of hours
 
 
+def _hints_at_seasons(residual: Floats) -> bool:
+    "Whether the correlation at some lag is as much as five standard errors."
+    products = np.correlate(np.append(residual, np.zeros(_MOST_LAGS)), residual)
+    return bool(np.abs(products[1:]).max() * np.sqrt(len(residual)) > 5 * products[0])
+
+
 def _fit_autoregression(residual: Floats, gaps: Floats) -> Found:
     before, forward, backward = n_before(gaps), residual, residual
     partials, gain, best = list[float](), 0.0, Found(Autoregression(()), 0.0, CHARGE)
@@ -152,7 +158,8 @@ def learn_dependence(
 
     if in_groups:
         take(Found(*_fit_fading(pair, places.gaps, n_rows, lasting=True), 0.0))
-    if in_order and take(or_batches(fading())):
+    if fades := in_order and take(or_batches(fading())):
         take(fading())
+    if fades or (in_order and _hints_at_seasons(pair[:, 0])):
         take(_fit_autoregression(pair[:, 0], places.gaps))
     return tuple(found.model for found in taken), sum(found.charge for found in taken)

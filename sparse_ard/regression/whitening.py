@@ -33,7 +33,7 @@ class Line:
 
     def residual(self, rows: Rows) -> Floats:
         "For the only target of `rows`."
-        return rows.Y[:, 0] - self.slopes.of(rows.X) - np.float64(self.level - self.centre @ self.slopes.coef)
+        return rows.Y[:, 0] - self.slopes.of(rows) - np.float64(self.level - self.centre @ self.slopes.coef)
 
     def leverage(self, X: Any) -> Floats:
         "For rows of weight 1."
@@ -79,7 +79,7 @@ class Whitener:
 
     def wild(self, rows: Rows) -> Mask:
         "Which of `rows` have weight, and must be set aside."
-        precision = weights_of(rows) / relative_var(self.drivers, rows.X) if self.drivers else weights_of(rows)
+        precision = weights_of(rows) / relative_var(self.drivers, rows) if self.drivers else weights_of(rows)
         squares = precision * self.line.residual(rows) ** 2 / self.strays.cut**2
         wild = squares > 1
         if wild.any():
@@ -95,7 +95,7 @@ class Whitener:
         "Steps 2 to 4 for some columns, which have a value for each of the `kept` rows."
         table = np.multiply(table, np.sqrt(weights_of(rows)[kept, None]), order="C")
         whiten(table, np.arange(len(kept)), self.filters(rows, kept))
-        return table / np.sqrt(relative_var(self.drivers, rows.X)[kept, None]) if self.drivers else table
+        return table / np.sqrt(relative_var(self.drivers, rows)[kept, None]) if self.drivers else table
 
     def standard(self, rows: Rows, kept: Ints) -> Floats:
         "The residuals of the `kept` rows, after those steps."
@@ -111,7 +111,7 @@ class Whitener:
 
     def matrix(self, rows: Rows, centre: bool) -> tuple[Any, Floats]:
         "`Rows.matrix` for rows whose wild ones have been set aside."
-        kept, std = present(rows), np.sqrt(relative_var(self.drivers, rows.X))
+        kept, std = present(rows), np.sqrt(relative_var(self.drivers, rows))
         standard = self.standard(rows, kept)
         change = self.pseudo(standard) - standard
         if not self.dependence:
