@@ -84,6 +84,11 @@ class Fences:
             return np.zeros(X.shape[0], dtype=bool)
         return np.count_nonzero(self.excess(X), axis=1) > 0
 
+    def lifted(self, real: Mask, X: Any) -> "Fences":
+        "Without the fences whose wild values are `real`, and without any other that would cost the same rows."
+        wild = self.excess(X) != 0
+        return self[~wild[wild[:, real].any(axis=1)].any(axis=0)]
+
     def tame(self, X: Any) -> Any:
         "`X` with each wild value moved to the nearer end of the range. `X` itself is left as it is."
         if is_lazy(X):

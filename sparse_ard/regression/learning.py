@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import dense
-from .cells import Bulk, far_rows, find_fences
+from .cells import Bulk, Fences, far_rows, find_fences
 from .moments import Rows
-from .refining import LEAST_SPARE, Account, Refiner, design_of, inverse_root
+from .refining import LEAST_SPARE, Account, Refiner, design_of, fit_line, inverse_root
 from .spread import relative_var
 from .whitening import Whitener, weights_of, without
 from ..runtime import Floats, Ints, Mask
@@ -60,11 +60,25 @@ def make_refiner(rows: Rows, columns: Ints, n_rows: int, whole: bool, centre: bo
 Choose = Callable[[Rows], Ints]  # The columns of the best model for rows whose noise is plain
 
 
+def _unexplained(fences: Fences, refiner: Refiner, columns: Ints) -> Fences:
+    "`fences`, less those of plainly chosen `columns` whose slope is the same without the wild cells."
+    rows, kept = refiner.rows, np.flatnonzero(~fences.crossed(refiner.rows.X))
+    if not np.isin(fences.columns, columns).any() or len(kept) < len(columns) + refiner.centre + LEAST_SPARE:
+        return fences
+    whole, bulk = (fit_line(rows, some, columns, refiner.centre, Whitener()) for some in (np.arange(len(rows.Y)), kept))
+    noise_var = np.mean((weights_of(rows) * bulk.residual(rows) ** 2)[kept])
+    variances = noise_var * np.square(bulk.root).sum(axis=0)[: len(columns)]
+    same = (whole.slopes.coef - bulk.slopes.coef) ** 2 <= 3**2 * variances  # Three standard errors
+    return fences.lifted(np.isin(fences.columns, columns[same]), rows.X)
+
+
 def _starts(refiner: Refiner, columns: Ints, choose: Choose) -> Iterator[tuple[Whitener, Mask, Ints]]:
     "First guesses at the noise, at the rows to set aside, and at the terms."
     rows, values = refiner.rows, refiner.values
     far_columns = refiner.bulk.far_columns(values) if refiner.adaptive else np.empty(0, dtype=int)
-    noise = Whitener(fences=find_fences(values[:, far_columns], refiner.examined[far_columns]))
+    noise = Whitener(
+        fences=_unexplained(find_fences(values[:, far_columns], refiner.examined[far_columns]), refiner, columns)
+    )
     aside = noise.fences.crossed(rows.X)
     if aside.any():
         columns = choose(without(rows, aside))
@@ -110,7 +124,7 @@ def _acquit(best: Account, refiner: Refiner) -> Account:
     followed = (if_real**2 - if_wild**2).sum(axis=0) < 0
     if not followed.any():
         return best
-    noise = replace(noise, fences=noise.fences[~followed])
+    noise = replace(noise, fences=noise.fences.lifted(followed, rows.X))
     return refiner.refine(noise, np.flatnonzero(~noise.wild(rows)), best.columns, n_rounds=1)
 
 

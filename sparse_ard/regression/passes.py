@@ -30,7 +30,7 @@ def sample_of(rows: Rows) -> Rows:
     n_rows, n_features = rows.X.shape
     length = max(_STRETCH, 2 * n_features // _N_STRETCHES)
     if n_rows > _N_STRETCHES * length:
-        starts = np.linspace(0, n_rows - length, _N_STRETCHES).astype(int)
+        starts = ((np.arange(_N_STRETCHES) + 0.5) * n_rows / _N_STRETCHES - length / 2).astype(int)
         rows = rows[(starts[:, None] + np.arange(length)).ravel()]
     if is_lazy(rows.X):
         from dask import compute

@@ -104,7 +104,7 @@ def _promise(X: Floats, bulk: Bulk, wish: Floats, used: Floats) -> Floats:
     n, sums = used.sum(), np.zeros((5, X.shape[1]))
     wish = wish - used * wish.sum() / n
     wish /= np.sqrt(wish @ wish) + 1e-6  # Residuals of one size wish for nothing but rounding
-    both, height = np.array([wish, used]), max(_BATCH_ENTRIES // X.shape[1], 4)
+    both, height = np.array([wish, used]), max(_BATCH_ENTRIES // max(X.shape[1], 1), 4)
     for start in range(0, len(X), height):
         rows = slice(start, start + height)
         part = X[rows] - bulk.median

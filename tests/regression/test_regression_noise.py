@@ -109,6 +109,16 @@ def test_a_new_wild_cell_is_held_in_range_but_an_extreme_that_the_target_follows
     assert_allclose(model.predict(X[[7]]), y[7], rtol=1e-2)
 
 
+def test_a_term_that_shows_only_in_a_few_extreme_rows_is_found():
+    def make(rng):
+        X = rng.normal(size=(200, 20))
+        X[:, 2] /= 50
+        X[[7, 50, 99], 2] = 10, -15, 20
+        return three_terms(rng, X)
+
+    assert np.mean([found(model) and not len(model.noise_.wild_rows) for model in fits(make, 10)]) >= 0.9
+
+
 @pytest.mark.parametrize("size", [lambda rng: 1.0, lambda rng: rng.exponential(size=400)], ids=["events", "claims"])
 def test_a_target_that_is_mostly_zero_has_no_wild_rows(size):
     for seed in range(5):
@@ -162,12 +172,12 @@ class TestLargeTables:
     def test_wild_rows_outside_the_sample_and_a_rare_term(self, tmp_path):
         rng = np.random.default_rng(0)
         X = rng.normal(size=(40_000, 6))
-        X[:, 2] = np.isin(np.arange(40_000), [300, 400, 20_500, 20_600])
+        X[:, 2] = np.isin(np.arange(40_000), [300, 400, 20_100, 20_200])
         y = X[:, :3] @ [1, 0.04, 30] + rng.normal(size=40_000)
-        y[500], X[600, 1] = -999, -999
+        y[100], X[200, 1] = -999, -999
         for form in self.forms(X, tmp_path):
             model = sa.SparseARD().fit(form, y)
-            assert model.noise_.wild_rows.tolist() == [500, 600]
+            assert model.noise_.wild_rows.tolist() == [100, 200]
             assert_allclose(model.coef_[:3], [1, 0.04, 30], rtol=0.3)
 
     @pytest.mark.parametrize("curved", [False, True])
@@ -186,6 +196,14 @@ class TestLargeTables:
             model = sa.SparseARD().fit(form, y)
             assert_allclose(model.coef_, expected.coef_, atol=0.5 * expected.coef_std_.max())
             assert_allclose(model.predict(form, True)[1], expected.predict(X, True)[1], rtol=0.1)
+
+    def test_a_sparse_table_with_no_term_and_a_wild_row(self):
+        rng = np.random.default_rng(0)
+        y = rng.normal(size=20_000)
+        y[30] = 8
+        model = sa.SparseARD().fit(sparse.random_array((20_000, 200), density=0.01, format="csr", rng=rng), y)
+        assert model.noise_.wild_rows.tolist() == [30]
+        assert not model.support_.any()
 
     def test_scattered_groups(self, tmp_path):
         import dask.dataframe as dd
