@@ -104,6 +104,8 @@ def find_suspects(rows: Rows, refiner: Refiner, noise: Whitener) -> Rows:
     "The rows with the wildest residuals, or with cells far beyond any in the sample that `refiner` holds."
     reach = GAP * refiner.bulk.reach(refiner.values)
     reach[reach == 0] = np.inf
+    # No allowance for leverage: a row that the sample could not have predicted is one to learn from.
+    noise = replace(noise, line=replace(noise.line, root=0 * noise.line.root))
     return rows.total(_block_suspects, noise, refiner.examined, refiner.bulk.median, reach).rows
 
 # %% ../../nbs/regression/49_passes.ipynb #735a3dde
