@@ -64,13 +64,13 @@ def draw_states(axes: Sequence[Axes], record: Record, run: Replay) -> None:
     for i, (ax, name) in enumerate(zip(axes, record.variables.names, strict=False)):
         ax.plot(clock(run.times), run.data[:, i], ".", color=GREY, markersize=dot, label="data")
         if mean is not None and std is not None:
-            ax.plot(clock(fitted), mean[:, i], color=BLUE, linewidth=1.4, label="fitted path")
+            ax.plot(clock(fitted), mean[:, i], color=BLUE, linewidth=2, label="fitted path")
         ax.set(ylabel=shortened(name) + "\n(hidden)" * (name in record.variables.hidden), ymargin=0.15)
         ax.set_ylim(ax.get_ylim())
         style: dict[str, Any] = {"color": BLUE, "linewidth": 1.2}
         if mean is not None and std is not None:
             low, high = (mean[:, i] + side * _Z * std[:, i] for side in (-1, 1))
             ax.fill_between(clock(fitted), low, high, color=BLUE, alpha=0.2, linewidth=0)
-            style = {"color": VERMILION, "linewidth": 1.0, "linestyle": "--"}
+            style = {"color": VERMILION, "linewidth": 1.2, "dashes": (3, 3)}
         ax.plot(clock(fine), run.simulated[:, i], label="simulation", **style)
     axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderaxespad=0, borderpad=0.1)

@@ -45,7 +45,7 @@ _HALVINGS = 40  # To twelve digits
 class Spread(NamedTuple):
     "The doubt about one number, over all the models."
 
-    std: Any
+    std: Any  # Among the models that have it
     low: Any
     high: Any
 
@@ -59,7 +59,9 @@ def _spreads(models: Sequence[Model], estimates: list[list[tuple[Any, Any]]], le
         return [Spread(*map(complex, *pair)) for pair in zip(real, imaginary, strict=True)]
     weights = np.array([model.probability or 1.0 for model in models])
     weights, dofs = weights / weights.sum(), np.array([model.dof or math.inf for model in models])
-    std = np.sqrt(weights @ (stds**2 + (centres - weights @ centres) ** 2))
+    present = weights[:, None] * ((centres != 0) | (stds != 0) | (np.arange(len(models)) == 0)[:, None])
+    present /= present.sum(axis=0)
+    std = np.sqrt((present * (stds**2 + (centres - (present * centres).sum(axis=0)) ** 2)).sum(axis=0))
     return list(map(Spread, std.tolist(), *_quantiles(weights, centres, stds, dofs, level).tolist()))
 
 # %% ../../../nbs/dynamics/model/09_intervals.ipynb #4ae144be
