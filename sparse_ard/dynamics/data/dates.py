@@ -73,7 +73,7 @@ def as_times(t: Any) -> Any:
     kind = pd.api.types.infer_dtype(plain)
     if kind == "string" and pd.notna(plain).any():
         return _from_text(pd.Index(plain, dtype=object).str.strip())
-    if kind == "integer" and pd.notna(plain).all():
+    if kind == "integer" and pd.notna(np.asarray(plain)).all():
         _check_not_compact(np.asarray(plain))
     if kind == "period":
         return pd.PeriodIndex(plain).to_timestamp()
