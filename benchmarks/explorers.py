@@ -21,7 +21,7 @@ def cases():
         (X, y, true_coef), size = regression_data(*shape), "{:,} × {:,}".format(*shape)
         yield "lasso_path", size, (X, y), {"penalty": ("weights", "ARD")}
         yield "pruning", size, (X, y, true_coef), {"round": None, "threshold": ("rule", "map-greedy")}
-    for n_points in 2000, 20_000:
+    for n_points in 2000, 20_000, 100_000:
         points = make_blobs(n_points, 50, centers=10, cluster_std=6, random_state=0)
         yield "perplexity", f"{n_points:,} × 50", points, {"perplexity": None, "point": ("tradeoff_inter", 0.5)}
     lorenz, flame = sa.datasets.lorenz63(noise=0.05), sa.datasets.kuramoto_sivashinsky(noise=0.1)

@@ -6,10 +6,12 @@
 __all__ = ['Sweep', 'sweep_penalties']
 
 # %% ../../nbs/explore/08_held_out.ipynb #03e21eb8
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold
 
 import sparse_ard as sa
@@ -28,7 +30,8 @@ def _weights(X: Any, y: Any, reweighted: bool) -> Any:
 
 
 def _centred_path(X: Floats, y: Floats, weights: Any, **options: Any) -> LassoPath:
-    return sa.lasso_path(X - X.mean(axis=0), y - y.mean(), weights, **options)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # The caption reads the gaps
+        return sa.lasso_path(X - X.mean(axis=0), y - y.mean(), weights, **options)
 
 
 class _Fold:

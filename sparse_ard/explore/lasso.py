@@ -6,6 +6,7 @@
 __all__ = ['LassoExplorer', 'lasso_path']
 
 # %% ../../nbs/explore/09_lasso.ipynb #37cefa70
+from collections.abc import Iterator
 from typing import Any
 
 import ipywidgets as widgets
@@ -18,7 +19,7 @@ from .data import Table
 from .explorer import Explorer, fit_call
 from .held_out import Sweep, sweep_penalties
 from .origin import Naming, caller
-from .parts import WIDTH, Steps, View, control, paragraphs
+from .parts import WIDTH, Steps, View, control, paragraphs, rounded
 from .picture import Picture, legend_above
 from ..plot.labels import short_names
 from ..plot.paths import largest_first
@@ -131,11 +132,20 @@ class LassoExplorer(Explorer):
             f"{sweep.errors[i]:.3g}"
             for i in (index, sweep.best)
         )
-        is_ard = " At penalty 1 this is ARD itself." if sweep.reweighted else ""
         self.caption.value = paragraphs(
-            f"This penalty gives {now}. The best penalty, {sweep.path.penalties[sweep.best]:g}, gives {best}.{is_ard}",
+            f"This penalty gives {now}. The best penalty, {sweep.path.penalties[sweep.best]:g}, gives {best}.",
             self._table.name_kept(sweep.path.coefs[index]),
+            " ".join(self._remarks()),
         )
+
+    def _remarks(self) -> Iterator[str]:
+        ratio = self._table.spreads.max() / self._table.spreads.min()
+        if self._sweep.reweighted:
+            yield "At penalty 1 this is ARD itself."
+        elif ratio > 10:
+            yield f"The columns' sizes differ {rounded(ratio):,g}-fold. Plain weights favour the large; ARD's do not."
+        if self._sweep.path.gaps[self.penalty.index] > WeightedLasso().tol:
+            yield "The solver has not converged at this penalty, so the terms are approximate."
 
     def _result(self) -> WeightedLasso:
         return WeightedLasso(self.penalty.value * self._sweep.weights).fit(self._table.X, self._table.y)

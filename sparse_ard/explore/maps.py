@@ -81,7 +81,7 @@ class PerplexityExplorer(Explorer):
         self._neighborhood = Neighborhood(points, self._rows.codes, (2, 2**most), _NEIGHBORHOOD)
 
         span: dict[str, Any] = {"base": 2, "min": 1, "max": most, "step": 1 / 8}
-        self.perplexity = control(widgets.FloatLogSlider, "Perplexity", value=min(32, 2 ** (most - 0.5)), **span)
+        self.perplexity = control(widgets.FloatLogSlider, "Perplexity", 600, value=min(32, 2 ** (most - 0.5)), **span)
         self.point = control(widgets.BoundedIntText, "Row", 220, max=len(points) - 1)
         span = {"max": 1, "step": 0.05}
         if len(self._rows.classes):
@@ -90,7 +90,7 @@ class PerplexityExplorer(Explorer):
         else:
             self.tradeoff_intra = self.tradeoff_inter = control(widgets.FloatSlider, "Trade-off", value=0.5, **span)
         kernel = "gaussian" if len(self._rows.classes) else "student"
-        self.kernel = control(widgets.Dropdown, "Kernel", 260, options=["gaussian", "student"], value=kernel)
+        self.kernel = control(widgets.Dropdown, "Kernel", 300, options=["gaussian", "student"], value=kernel)
         self.distorted = control(widgets.Select, "Most distorted", 720, rows=4)
         self.picture = View(_NEIGHBORHOOD, "One row's memberships, the search for its scale, and all rows' scales")
         self.map = PointMap(self._rows.tips, self._rows.codes, self._rows.classes, _MAP)

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
+import ipywidgets
 import nbformat
 import numpy as np
 import pandas as pd
@@ -32,7 +33,10 @@ FLAGS = [
     "--enable-unsafe-swiftshader",  # WebGL with no graphics card
 ]
 PATIENCE = 240  # Seconds: a new installation compiles its kernels first
-pytestmark = pytest.mark.skipif(BROWSER is None, reason="no Chromium or Chrome on PATH")
+pytestmark = [
+    pytest.mark.skipif(BROWSER is None, reason="no Chromium or Chrome on PATH"),
+    pytest.mark.skipif(ipywidgets.__version__ < "8", reason="the tests find controls by the markup of ipywidgets 8"),
+]
 
 # Canvases hold no text to look up, so the page keeps a list of what is written on them.
 RECORD_CANVAS_TEXT = """
