@@ -358,7 +358,7 @@ def test_hard_tables_can_be_explored(X, y):
 @pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("X", [np.repeat(np.eye(3), 20, axis=0), np.eye(8), 1e-8 * np.arange(40.0)[:, None]])
 def test_points_with_ties_can_be_explored(X):
-    explorer = sa.explore.perplexity(X, ["温度", None] * (len(X) // 2))
+    explorer = sa.explore.perplexity(X, ["ა", None] * (len(X) // 2))
     explorer.perplexity.value = explorer.perplexity.max
     assert np.isfinite(explorer.result.embedding_).all()
 
