@@ -38,6 +38,7 @@ from sparse_ard.dynamics.solve.replay import replay
 
 AWKWARD = ("a<b>", "$x$", "x*y", "E", "lambda", "=1+1")
 VERSION_1 = Path(__file__).parent / "equations_version_1.json"
+VERSION_2 = Path(__file__).parent / "equations_version_2"
 
 
 def gap(v):
@@ -178,13 +179,13 @@ def test_rates():
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_every_kind_of_result_is_saved_whole(name, tmp_path):
+def test_every_kind_of_result_is_saved_whole_and_version_2_files_open_for_ever(name, tmp_path):
     found = EXAMPLES[name]()
     found.save(tmp_path / "saved.json")
-    loaded = sa.load_equations(tmp_path / "saved.json")
-    assert everything(loaded) == everything(found)
-    assert (loaded.options, loaded.to_sympy()) == (found.options, found.to_sympy())
-    assert [model.formulas for model in loaded.models] == [model.formulas for model in found.models]
+    for loaded in map(sa.load_equations, [tmp_path / "saved.json", VERSION_2 / f"{name}.json"]):
+        assert everything(loaded) == everything(found)
+        assert (loaded.options, loaded.to_sympy()) == (found.options, found.to_sympy())
+        assert [model.formulas for model in loaded.models] == [model.formulas for model in found.models]
 
 
 def test_equations_with_no_terms_do_everything(tmp_path):
@@ -283,9 +284,14 @@ def places(node):
         yield from places(item)
 
 
-@pytest.mark.parametrize("wrong", [None, -1, 10**9, "__import__('os')", [], {}])
-def test_any_wrong_value_under_a_right_checksum_is_refused_or_harmless(tmp_path, wrong):
-    content, path, refused = json.loads(VERSION_1.read_text()), tmp_path / "bad.json", 0
+WRONG = [None, -1, 10**9, "__import__('os')", [], {}]
+
+
+@pytest.mark.parametrize(
+    ("file", "wrong"), [*itertools.product([VERSION_1], WRONG), (VERSION_2 / "absorption.json", -1)]
+)
+def test_any_wrong_value_under_a_right_checksum_is_refused_or_harmless(tmp_path, file, wrong):
+    content, path, refused = json.loads(file.read_text()), tmp_path / "bad.json", 0
     del content["checksum"]
     for node, key in list(places(content)):
         right, node[key] = node[key], wrong
