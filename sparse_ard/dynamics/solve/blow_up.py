@@ -11,9 +11,13 @@ from typing import Any
 
 # %% ../../../nbs/dynamics/solve/01_blow_up.ipynb #01fd864b
 class BlowUpError(RuntimeError):
-    "A simulation that could not reach its last time. `partial` is its result, with NaN from `time` on."
+    "A simulation that could not reach its last time."
 
-    def __init__(self, time: float, partial: Any = None) -> None:
+    def __init__(
+        self,
+        time: float,  # When it could go no further
+        partial: Any = None,  # The result, laid out as it would have been, with NaN from then on
+    ) -> None:
         super().__init__(time, partial)
         self.time, self.partial = float(time), partial
 
