@@ -65,7 +65,7 @@ def _npy_members(path: Path) -> dict[str, Any]:
     return {"u": np.load(path, allow_pickle=False)}
 
 # %% ../../nbs/cli/07_archives.ipynb #1f516183
-def _netcdf_members(path: Path, dimensions: dict[str, list[str]], notes: list[str]) -> dict[str, Any]:
+def _netcdf_members(path: Path, run: str | None, dimensions: dict[str, list[str]], notes: list[str]) -> dict[str, Any]:
     import xarray as xr
 
     data = xr.load_dataset(path, decode_times=False, decode_timedelta=False, decode_coords="all").squeeze(drop=True)
@@ -73,9 +73,14 @@ def _netcdf_members(path: Path, dimensions: dict[str, list[str]], notes: list[st
     data = data.isel(dict.fromkeys(falling, slice(None, None, -1)))
     dated = [name for name in data.indexes if " since " in data[name].attrs.get("units", "")]
     data = data.rename({dated[0]: "time"}) if len(dated) == 1 and "time" not in data.variables else data
-    dimensions |= {str(name): list(map(str, variable.dims)) for name, variable in data.items()}
+    dimensions |= {str(name): [str(dim) for dim in variable.dims if dim != run] for name, variable in data.items()}
     notes += [f"{name!r} is in {data[name].units}." for name in data.indexes if "units" in data[name].attrs]
-    return {str(name): data[name].to_numpy() for name in (*data, *data.indexes)}
+    if run and run not in data.dims:
+        raise ValueError(f"--run must be one of its dimensions, {listed(list(data.dims))}.")
+    arrays = {str(name): data[name] for name in (*data, *data.indexes) if name != run}
+    return {
+        name: [*each.transpose(run, ...).values] if run in each.dims else each.values for name, each in arrays.items()
+    }
 
 
 _LOADERS = {
@@ -87,14 +92,18 @@ _LOADERS = {
 }
 
 
-def load_arrays(path: Path) -> tuple[dict[str, Records], dict[str, list[str]], list[str]]:
+def load_arrays(path: Path, run: str | None = None) -> tuple[dict[str, Records], dict[str, list[str]], list[str]]:
     "The arrays of numbers in a file, the names of their axes where it gives them, and notes."
     path.stat()  # A missing file is not a damaged one
+    if run and path.suffix.lower() in _LOADERS:
+        raise ValueError(
+            "--run names a column, or a dimension in NetCDF. In MATLAB, runs are the cells of a cell array."
+        )
     dimensions: dict[str, list[str]] = {}
     notes: list[str] = []
     with failing_as(f"The file cannot be read as a {path.suffix} file"):
         load = _LOADERS.get(path.suffix.lower())
-        members = load(path) if load else _netcdf_members(path, dimensions, notes)
+        members = load(path) if load else _netcdf_members(path, run, dimensions, notes)
     found = {name: dict(_numeric(name, value)) for name, value in members.items() if not name.startswith("__")}
     if others := [name for name, arrays in found.items() if not arrays]:
         notes.append(f"Left out what is not an array of numbers (Python objects are never loaded): {listed(others)}.")

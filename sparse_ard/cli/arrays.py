@@ -9,6 +9,7 @@ __all__ = ['Measured', 'read_arrays']
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,10 @@ def _real(name: str, array: NDArray[Any]) -> NDArray[Any]:
 class Measured:
     "The first arguments of `discover_pde` or, when there is no `space`, those of `discover_ode`."
 
-    values: Any  # A dict of fields, or a list with a DataFrame for each trajectory
-    t: Any
-    space: tuple[NDArray[Any], ...] = ()
-    controls: list[pd.DataFrame] | None = None
+    values: list[Any]  # For each run, a DataFrame of states or a dict of fields
+    t: Any  # A step, or the times of each run
+    space: list[tuple[NDArray[Any], ...]] | None = None
+    controls: list[Any] | None = None
 
 
 def _customary(axis: str, arrays: Mapping[str, Records]) -> str | None:
@@ -64,7 +65,9 @@ def _chosen(choice: str, arrays: Mapping[str, Records]) -> tuple[str | None, str
 # %% ../../nbs/cli/08_arrays.ipynb #97bdbe35
 def _oriented(name: str, field: NDArray[Any], axes: dict[str, NDArray[Any]], stored: Sequence[str]) -> NDArray[Any]:
     if sorted(stored) != sorted(axes):
-        raise ValueError(f"--axes must list {listed(list(axes))}, in the order in which {name!r} is stored.")
+        raise ValueError(
+            f"{name!r} runs along {listed(stored)}, and not {listed(list(axes))}. Check --axes and --space."
+        )
     free, found = list(range(field.ndim)), {}
     for axis in sorted(axes, key=lambda axis: not axes[axis].ndim):  # A step fits any length, so it goes last
         fits = [place for place in free if axes[axis].shape in ((), (field.shape[place],))]
@@ -73,33 +76,71 @@ def _oriented(name: str, field: NDArray[Any], axes: dict[str, NDArray[Any]], sto
             raise ValueError(f"{name!r} has shape {field.shape}, which does not fit the coordinates {lengths}.")
         found[axis] = stored.index(axis) if stored.index(axis) in fits else fits[0]
         free.remove(found[axis])
-    return _real(name, field).transpose([found[axis] for axis in axes])
+    return field.transpose([found[axis] for axis in axes])
+
+
+def _control(name: str, field: NDArray[Any], axes: dict[str, NDArray[Any]], stored: Sequence[str]) -> NDArray[Any]:
+    "A known field need not vary along every axis."
+    fitting = [
+        own for own in combinations(stored, field.ndim) if sorted(field.shape) == sorted(len(axes[a]) for a in own)
+    ]
+    if len(fitting) != 1:
+        raise ValueError(
+            f"The axes of {name!r} cannot be told from its shape, {field.shape}. Give it that of the fields."
+        )
+    field = _oriented(name, _real(name, field), {axis: axes[axis] for axis in axes if axis in fitting[0]}, fitting[0])
+    return np.expand_dims(field, [place for place, axis in enumerate(axes) if axis not in fitting[0]])
+
+
+def _record(records: Records, run: int) -> NDArray[Any]:
+    "An array with a single record is shared by all the runs."
+    return records[run if len(records) > 1 else 0]
+
+
+def _n_runs(arrays: Mapping[str, Records], names: Sequence[str]) -> int:
+    if len(counts := {len(arrays[name]) for name in names} - {1}) > 1:
+        raise ValueError(f"The arrays differ in their numbers of records. Choose with --columns. {_described(arrays)}")
+    return max(counts, default=1)
 
 
 def _fields(
     arrays: Mapping[str, Records],
     choices: Sequence[str],
+    controls: Sequence[str],
     coordinates: Sequence[str],
-    stored: Mapping[str, Sequence[str]],
+    stored: Mapping[str, Sequence[str]],  # The order of an array's axes, where it is known
 ) -> tuple[Measured, str]:
-    axes, fields = {name: _real(name, arrays[name][0]) for name in coordinates}, {}
-    for alias, name, index in (_chosen(choice, arrays) for choice in choices):
-        if index is not None or len(arrays[name]) > 1:
-            raise ValueError(f"A field must be one whole array, and {name!r} is chosen in part or has several records.")
-        label = alias or ("u" if len(choices) == 1 else name)
-        fields[label] = _oriented(name, arrays[name][0], axes, stored.get(name) or list(axes))
-    shape = next(iter(fields.values())).shape
-    *space, t = (axis if axis.ndim else axis * np.arange(n) for axis, n in zip(axes.values(), shape, strict=True))
-    note = f"Read {listed(choices)} as {', '.join(fields)} over ({', '.join(axes)})."
-    sizes = [axis.size for axis in axes.values()]
+    def taken(choices: Sequence[str], orient: Any, lone: str | None = None) -> dict[str, NDArray[Any]]:
+        found = {}
+        for alias, name, index in (_chosen(choice, arrays) for choice in choices):
+            if index is not None:
+                raise ValueError(f"A field must be one whole array, and {name!r} is chosen in part.")
+            found[alias or lone or name] = orient(
+                name, _record(arrays[name], run), axes, stored.get(name) or list(axes)
+            )
+        return found
+
+    runs = []
+    for run in range(_n_runs(arrays, [_chosen(choice, arrays)[1] for choice in (*choices, *controls, *coordinates)])):
+        axes = {name: _real(name, _record(arrays[name], run)) for name in coordinates}
+        fields = taken(choices, _oriented, "u" if len(choices) == 1 and "u" not in controls else None)
+        sizes, shape = [axis.size for axis in axes.values()], next(iter(fields.values())).shape
+        axes = {
+            name: axis if axis.ndim else axis * np.arange(n)
+            for (name, axis), n in zip(axes.items(), shape, strict=True)
+        }
+        *space, t = axes.values()
+        runs.append((fields, t, tuple(space), taken(controls, _control)))
+    called = ", ".join([*"xyz"[: len(space)], "t"])
+    note = f"Read {listed(choices)} over ({', '.join(axes)}) as {', '.join(fields)} over ({called})."
     if len(set(sizes)) < len(sizes) and not any(stored.values()):
         note += " Their lengths do not tell these axes apart: if they are stored in another order, give it with --axes."
-    return Measured(fields, t, tuple(space)), note
+    return Measured(*map(list, zip(*runs, strict=True))), note
 
 # %% ../../nbs/cli/08_arrays.ipynb #eb760350
 def _states(choice: str, arrays: Mapping[str, Records], record: int, t: NDArray[Any]) -> pd.DataFrame:
     alias, name, index = _chosen(choice, arrays)
-    array = _real(name, arrays[name][record])
+    array = _real(name, _record(arrays[name], record))
     n_times = t.size if t.ndim else max(array.shape, default=0)
     if array.ndim not in (1, 2) or n_times not in array.shape:
         raise ValueError(
@@ -115,10 +156,8 @@ def _states(choice: str, arrays: Mapping[str, Records], record: int, t: NDArray[
 def _trajectories(
     arrays: Mapping[str, Records], choices: Sequence[str], controls: Sequence[str], time: str
 ) -> tuple[Measured, str]:
-    counts = {len(arrays[_chosen(choice, arrays)[1]]) for choice in (*choices, *controls)}
-    if len(counts) > 1 or len(arrays[time]) not in (1, *counts):
-        raise ValueError(f"The arrays differ in their numbers of records. Choose with --columns. {_described(arrays)}")
-    times = [_real(time, t) for t in arrays[time]] * (counts.pop() // len(arrays[time]))
+    n_runs = _n_runs(arrays, [_chosen(choice, arrays)[1] for choice in (*choices, *controls, time)])
+    times = [_real(time, _record(arrays[time], run)) for run in range(n_runs)]
 
     def frames(names: Sequence[str]) -> list[pd.DataFrame]:
         return [pd.concat([_states(name, arrays, at, t) for name in names], axis=1) for at, t in enumerate(times)]
@@ -139,10 +178,11 @@ def read_arrays(
     columns: Sequence[str] = (),  # Such as "u", "angle=Y[0]"
     drop: Sequence[str] = (),
     controls: Sequence[str] = (),
+    run: str | None = None,  # The dimension of a NetCDF file that counts the runs
     axes: Sequence[str] = (),  # The coordinates, in the order in which the fields are stored
 ) -> tuple[Measured, list[str]]:
     "The measurements in a file of arrays, and notes on how it was read."
-    arrays, dimensions, notes = load_arrays(path)
+    arrays, dimensions, notes = load_arrays(path, run)
     arrays |= {axis: [np.array(size)] for axis, size in zip("xyz", spacing, strict=False)}
 
     def names(choices: Sequence[str]) -> list[str]:
@@ -162,8 +202,6 @@ def read_arrays(
     space = names(space) or [*"xyz"[: len(spacing)]] or customary[: max(n_axes - 1, 0)]
     if any(arrays[name][0].ndim > 1 for name in (*space, time)):
         raise ValueError(f"Each coordinate must be a vector or a step. {_described(arrays)}")
-    if space and controls:
-        raise ValueError("--controls is for trajectories, and this file holds fields.")
     if space:
         choices = columns or [name for name in pool if arrays[name][0].ndim == n_axes]
     else:
@@ -171,9 +209,14 @@ def read_arrays(
         choices = columns or [name for name in pool if not t.ndim or t.size in arrays[name][0].shape] or pool
     if not choices:
         raise ValueError(f"No array is left to explain. {_described(arrays)}")
-    stored = {name: names(axes) or ([] if step or spacing else dimensions.get(name, [])) for name in names(choices)}
+    stored = {
+        name: names(axes) or ([] if step or spacing else dimensions.get(name, []))
+        for name in names([*choices, *controls])
+    }
     measured, note = (
-        _fields(arrays, choices, [*space, time], stored) if space else _trajectories(arrays, choices, controls, time)
+        _fields(arrays, choices, controls, [*space, time], stored)
+        if space
+        else _trajectories(arrays, choices, controls, time)
     )
     unused = [name for name in arrays if name not in {*taken, *space, *names(choices)}]
     return measured, [*notes, note, *([f"Did not use {listed(unused)}."] if unused else [])]

@@ -70,10 +70,10 @@ def measured(options: Namespace, notes: list[str]) -> Measured:
     if options.file is None:
         notes.append("Example: a simulated field with 20 % noise. Its true equation is u_t = -u*u_x - u_xx - u_xxxx.")
         field = sa.datasets.kuramoto_sivashinsky(noise=0.2, random_state=0)
-        return Measured(field.u, field.t, (field.x,))
-    parts = given(options, "time", "step", "space", "columns", "drop", "controls")
+        return Measured([{"u": field.u}], [field.t], [(field.x,)])
+    parts = given(options, "time", "step", "space", "columns", "drop", "controls", "run")
     if options.file.suffix.lower() in (*ARRAY_SUFFIXES, ".npy" if options.spacing else None):
-        refuse(options, "a file of arrays", "run", "date_format", "time_unit", "timezone", "missing")
+        refuse(options, "a file of arrays", "date_format", "time_unit", "timezone", "missing")
         found, array_notes = read_arrays(options.file, **parts, **given(options, "axes", "spacing"))
         notes += array_notes
         return found
@@ -86,16 +86,19 @@ def measured(options: Namespace, notes: list[str]) -> Measured:
         notes.append("The array is wider than it is long, so its rows are taken as the columns.")
         table = table.transposed()
     calendar = Calendar(**given(options, "date_format", "time_unit", "timezone"))
-    return dynamics_input(table, **parts, **given(options, "run"), calendar=calendar)
+    return dynamics_input(table, **parts, calendar=calendar)
 
 
 def find_equations(options: Namespace, notes: list[str]) -> "sa.Equations":
     "The ordinary or partial differential equations behind the measurements."
-    data, shared = measured(options, notes), given(options, "degree", "order", "method")
+    data, shared = measured(options, notes), given(options, "degree", "order", "method", "known")
+    shared |= {"bounds": dict(options.bounds)} if options.bounds else {}
     if data.space:
         refuse(options, "fields", "functions")
-        return sa.discover_pde(data.values, data.space, data.t, **shared, **given(options, "max_derivative"))
-    refuse(options, "trajectories", "max_derivative")
+        arguments = [data.values, data.space, data.t, data.controls]
+        u, x, t, controls = [each and each[0] for each in arguments] if len(data.values) == 1 else arguments
+        return sa.discover_pde(u, x, t, controls=controls, **shared, **given(options, "max_derivative"))
+    refuse(options, "trajectories", "max_derivative", "known", "bounds")
     return sa.discover_ode(data.values, data.t, controls=data.controls, **shared, **given(options, "functions"))
 
 # %% ../../nbs/cli/12_commands.ipynb #210ce621

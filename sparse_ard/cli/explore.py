@@ -31,7 +31,19 @@ from ..explore.tabs import Tabs
 _ASKING = {
     "fit": {"target"},
     "embed": {"label", "standardize", "metric"},
-    "discover": {"time", "step", "degree", "order", "functions", "controls", "run", "space", "spacing", "axes"},
+    "discover": {
+        "time",
+        "step",
+        "degree",
+        "order",
+        "functions",
+        "controls",
+        "run",
+        "space",
+        "spacing",
+        "axes",
+        "known",
+    },
 }
 
 

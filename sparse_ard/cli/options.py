@@ -10,6 +10,7 @@ import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -36,8 +37,9 @@ _EXAMPLES = {
     "embed": ["cells.parquet --label type -o map.png", "wines.csv --label grape --standardize -o map.csv"],
     "explore": ["cells.csv --label type", "crops.csv --target yield", "--port 8900 --no-browser"],
 }
-_NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
-_VALUES: dict[str, Any] = _NAMES | {"metavar": "VALUE"}
+_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_NAMES: dict[str, Any] = _SEVERAL | {"metavar": "NAME"}
+_VALUES: dict[str, Any] = _SEVERAL | {"metavar": "VALUE"}
 
 
 def _examples(commands: Sequence[str], most: int | None = None) -> str:
@@ -65,6 +67,18 @@ def positive(text: str) -> float:
     if not 0 < (number := float(text)) < math.inf:
         raise ArgumentTypeError(f"must be above zero and finite, not {text}")
     return number
+
+
+def _bound(text: str) -> tuple[Any, tuple[float | None, ...]]:
+    "From NAME=LOW:HIGH or EQUATION:TERM=LOW:HIGH, in which either end may be left out."
+    name, _, ends = text.rpartition("=")
+    with suppress(ValueError):
+        low, high = (float(end) if end.strip() else None for end in ends.split(":"))
+        if found := re.fullmatch(r"(.+?(?:'|_t|\])) *:(.+)", name):
+            return found.groups(), (low, high)
+        if name:
+            return name.strip(), (low, high)
+    raise ArgumentTypeError(f"write it as NAME=LOW:HIGH, such as k=0: or k=1:5, not {text!r}")
 
 
 def port(text: str) -> int:
@@ -116,16 +130,24 @@ def _add_dynamics(parser: ArgumentParser) -> None:
     add, clock = group.add_argument, group.add_mutually_exclusive_group().add_argument
     clock("--time", metavar="COLUMN", help="the times or dates (default: the one named t, time, date or year)")
     clock("--step", type=positive, metavar="DT", help="the time between samples, if the file has no times")
-    add("--degree", type=int, metavar="N", help="the highest power in a term (default: 3)")
+    add("--degree", type=int, metavar="N", help="the highest power in a term (default: chosen from the data)")
     add("--order", type=int, metavar="N", help="of the time derivative: 2 for swings and waves (default: 1)")
     add("--date-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y', or 'number', where dates are ambiguous")
     add("--timezone", metavar="ZONE", help="such as Europe/Paris, where local times cross daylight saving")
     units = ["seconds", "minutes", "hours", "days", "years"]
     add("--time-unit", choices=units, metavar="UNIT", help=f"for dates: {', '.join(units)} (default: by their step)")
+    add("--controls", **_NAMES, help="known inputs, which get no equation")
+    add("--run", metavar="COLUMN", help="tells the experiments in one file apart")
+    add = parser.add_argument_group("what you know of the equations").add_argument
+    add(
+        "--known",
+        **_SEVERAL,
+        metavar="EQUATION",
+        help="such as \"S' = -b*S*I\"; new names are fitted, and '+ ...' is searched for",
+    )
+    add("--bounds", **_SEVERAL, type=_bound, metavar="RANGE", help='such as b=0: or k=1:5, or for a term, "I\':I^2=:0"')
     add = parser.add_argument_group("trajectories").add_argument
     add("--functions", **_NAMES, help="functions of each state to try, such as sin cos")
-    add("--controls", **_NAMES, help="inputs that drive the system")
-    add("--run", metavar="COLUMN", help="tells the trajectories in one table apart")
     add = parser.add_argument_group("fields").add_argument
     add("--space", **_NAMES, help="the coordinates (default: the arrays x, y and z)")
     add("--spacing", nargs="+", type=positive, metavar="DX", help="the steps in space, if the file has no coordinates")
@@ -148,6 +170,8 @@ def _add_fit(parser: ArgumentParser) -> None:
     add("--no-intercept", action="store_const", const=True, help="fit no constant term")
     add("--weights", metavar="COLUMN", help="each row's precision, such as 1/sigma^2")
     add("--repeats", metavar="COLUMN", help="how many times each row was seen")
+    add("--groups", metavar="COLUMN", help="rows with one label share an error, as the visits of one patient do")
+    add("--noise", choices=["auto", "white"], help="white is independent, normal and of one size (default: auto)")
     add("--seed", type=int, metavar="N", help="of the sampler (default: 0)")
     add = parser.add_argument_group("what you know of the terms").add_argument
     add("--always", **_NAMES, help="these are in every model")

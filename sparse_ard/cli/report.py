@@ -10,7 +10,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -37,9 +37,13 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
+def _plain(value: Any) -> Any:
+    return {"real": value.real, "imag": value.imag} if isinstance(value, complex) else value.tolist()
+
+
 def as_json(data: dict[str, Any]) -> str:
     "Strict JSON, in ASCII so that it survives any locale."
-    loose = json.dumps(data, default=lambda array: array.tolist())
+    loose = json.dumps(data, default=_plain)
     return json.dumps(json.loads(loose, parse_constant=lambda _: None))
 
 # %% ../../nbs/cli/11_report.ipynb #09374aed
@@ -83,9 +87,18 @@ _WRITERS: dict[str, Callable[[Report, BytesIO], Any]] = {
 }
 
 
+def _in_real_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    "No format has complex numbers, so such a column is followed by its imaginary part."
+    columns: dict[str, Any] = {}
+    for name, column in table.items():
+        is_complex = column.dtype.kind == "c"
+        columns |= {name: np.real(column), f"{name}_imag": np.imag(column)} if is_complex else {name: column}
+    return pd.DataFrame(columns)
+
+
 def write(report: Report, path: Path) -> None:
     "Save the view of a result that the extension asks for. On failure the file is left as it was."
-    _WRITERS[path.suffix.lower()](report, content := BytesIO())
+    _WRITERS[path.suffix.lower()](replace(report, table=_in_real_numbers(report.table)), content := BytesIO())
     try:
         with atomic_path(path) as draft:
             draft.write_bytes(content.getbuffer())

@@ -105,6 +105,7 @@ def discover(options: Namespace, notes: list[str]) -> Report:
         found.save(options.save)
     summary = found.summary()
     data = {"terms": found.terms, "intervals": found.intervals(), "caveats": summary.notes}
+    data |= {"parameters": found.parameters, "parameter_intervals": found.parameter_intervals()}
     details = sa.Summary(summary, summary.title, [note for note in summary.notes if note not in found.caveats])
     return Report(f"{found}\n\n{details}", data, pd.DataFrame(summary).reset_index(), found.plot)
 

@@ -9,6 +9,7 @@ __all__ = ['time_columns', 'Calendar', 'read_times', 'dynamics_input']
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -138,17 +139,25 @@ def _signals(table: Table, columns: Sequence[int]) -> pd.DataFrame:
     return frame
 
 
-def _on_grid(values: pd.DataFrame, coordinates: pd.DataFrame) -> Measured:
+def _on_grid(coordinates: pd.DataFrame, values: pd.DataFrame, controls: pd.DataFrame) -> tuple[Any, ...]:
+    "One run's fields, times, space and controls."
     if (repeats := coordinates.duplicated()).any():
-        raise ValueError(f"Row {repeats.idxmax()} has the same {listed(list(coordinates))} as an earlier row.")
+        raise ValueError(
+            f"Row {repeats.idxmax()} has the same {listed(list(coordinates))} as an earlier row. If the table has "
+            "several runs, add --run COLUMN."
+        )
     axes, places = zip(*(np.unique(column, return_inverse=True) for _, column in coordinates.items()), strict=True)
     shape = tuple(map(len, axes))
-    if np.prod(shape, dtype=float) > 2 * len(values):
+    if np.prod(shape, dtype=float) > 4 * len(coordinates):
         raise ValueError(f"The rows do not fill a grid: {listed(list(coordinates))} have {shape} different values.")
-    fields = {name: np.full(shape, np.nan) for name in values}
-    for name, field in fields.items():
-        field[places] = values[name]
-    return Measured(fields, axes[-1], axes[:-1])
+
+    def gridded(column: pd.Series) -> np.ndarray:
+        field = np.full(shape, np.nan)
+        field[places] = column[coordinates.index]
+        return field
+
+    fields, known = ({name: gridded(column) for name, column in frame.items()} for frame in (values, controls))
+    return fields, axes[-1], axes[:-1], known
 
 
 def dynamics_input(
@@ -164,10 +173,11 @@ def dynamics_input(
     calendar: Calendar = Calendar(),
 ) -> Measured:
     "The trajectories in a table or, if `space` names columns, the fields."
-    if space and (run or controls or step):
-        raise ValueError("A table of fields takes --time and --space, and not --run, --controls or --step.")
+    if space and step:
+        raise ValueError("A table of fields takes --time, and not --step.")
     places, inputs, labelled = ([*map(table.find, names)] for names in (space, controls, [run] if run else []))
     runs = table.labels(labelled[0], allow_missing=False) if run else pd.Series(0, table.text.index)
+    coordinates = [table.coordinate(place) for place in places]
     if step:
         clock, is_reversed = _order_for_step(table, runs, drop)
         times = step * runs.groupby(runs).cumcount()
@@ -178,16 +188,17 @@ def dynamics_input(
         )
     else:
         clock = _with_partner(table, table.find(time)) if time else _time_column(table)
-        series = [table.coordinate(place) for place in places] or ([runs] if run else [])
-        times = read_times(table, clock, calendar, series)
+        times = read_times(table, clock, calendar, [*coordinates, *([runs] if run else [])])
     states = candidates(table, [*([] if step and columns else clock), *places, *inputs, *labelled], columns, drop)
     values = _signals(table, states if columns else measurements(table, states, runs, step))
+    forcing = _signals(table, inputs) if inputs else pd.DataFrame()
     if space:
-        return _on_grid(values, pd.concat([*series, times], axis=1))
+        points = pd.concat([*coordinates, times], axis=1).groupby(runs, sort=False)
+        return Measured(*map(list, zip(*(_on_grid(each, values, forcing) for _, each in points), strict=True)))
     pieces = [_in_order(piece) for _, piece in times.groupby(runs, sort=False)]
 
     def by_run(frame: pd.DataFrame) -> list[pd.DataFrame]:
         return [frame.loc[rows].reset_index(drop=True) for rows in pieces]
 
-    forcing = by_run(_signals(table, inputs)) if inputs else None
-    return Measured(by_run(values), step or [times[rows].to_numpy() for rows in pieces], controls=forcing)
+    t = step or [times[rows].to_numpy() for rows in pieces]
+    return Measured(by_run(values), t, controls=by_run(forcing) if inputs else None)

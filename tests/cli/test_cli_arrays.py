@@ -43,18 +43,18 @@ FIELDS = {
 @pytest.mark.parametrize(("arrays", "options"), FIELDS.values(), ids=FIELDS)
 def test_field(read, arrays, options):
     measured = read(arrays, **options)
-    assert list(measured.values) == ["u"]
-    assert_array_equal(measured.values["u"], U)
-    assert_allclose(measured.space, [X])
-    assert_allclose(measured.t, T)
+    assert list(measured.values[0]) == ["u"]
+    assert_allclose(measured.values[0]["u"], U, atol=1e-8)
+    assert_allclose(measured.space, [[X]])
+    assert_allclose(measured.t, [T])
 
 
 def test_coupled_fields_in_two_dimensions(read):
     u = np.random.default_rng(0).normal(size=(5, 5, 7))
     stored = {"a": u.T, "b": -u.T, "x": X, "y": X + 1, "t": T}
     measured = read(stored, axes=["t", "y", "x"])
-    assert_array_equal([measured.values["a"], measured.values["b"]], [u, -u])
-    assert_array_equal(measured.space, [X, X + 1])
+    assert_array_equal([measured.values[0]["a"], measured.values[0]["b"]], [u, -u])
+    assert_array_equal(measured.space[0], [X, X + 1])
 
 
 @pytest.mark.parametrize("stored", [{"x": U.T[:, :2]}, {"x": U[:2]}, {"x0": U[0], "x1": U[1]}])
@@ -73,16 +73,31 @@ def test_netcdf_names_its_axes(tmp_path, engine):
     packed = {"heat": {"dtype": "int16", "scale_factor": 0.01, "_FillValue": -9999}}
     data.expand_dims(level=[850]).to_netcdf(tmp_path / "heat.nc", engine=engine, encoding=packed)
     measured, notes = read_arrays(tmp_path / "heat.nc")
-    assert_allclose(measured.values["u"], u[:, ::-1].transpose(1, 2, 0))
-    assert_array_equal([*measured.space, measured.t], [X, X + 1, 6 * np.arange(5)])
+    assert_allclose(measured.values[0]["u"], u[:, ::-1].transpose(1, 2, 0))
+    assert_array_equal([*measured.space[0], *measured.t], [X, X + 1, 6 * np.arange(5)])
     assert "hours since" in notes[0]
+
+
+def test_controls_need_not_vary_along_every_axis(read):
+    measured = read({"u": U + 1j, "x": X, "t": T, "f": -U.T, "depth": X, "tide": T}, controls=["f", "depth", "tide"])
+    assert_array_equal(measured.values[0]["u"], U + 1j)
+    for name, expected in {"f": -U, "depth": X[:, None], "tide": T[None]}.items():
+        assert_array_equal(measured.controls[0][name], expected, strict=True)
+
+
+def test_runs_and_controls_in_netcdf(tmp_path):
+    variables = {"h": (["t", "trial", "r"], np.stack([U[:, :5].T, -U[:, :5].T], axis=1)), "f": ("t", T[:5])}
+    xr.Dataset(variables, {"t": T[:5], "r": X, "trial": ["a", "b"]}).to_netcdf(tmp_path / "runs.nc")
+    measured, _ = read_arrays(tmp_path / "runs.nc", run="trial", controls=["f"])
+    assert_array_equal([run["u"] for run in measured.values], [U[:, :5], -U[:, :5]])
+    assert_array_equal([run["f"] for run in measured.controls], [T[None, :5]] * 2)
 
 
 def test_a_lone_array_is_a_field_if_its_spacing_is_given(tmp_path):
     np.save(tmp_path / "u.npy", U.T)
     measured, _ = read_arrays(tmp_path / "u.npy", step=0.25, spacing=[0.5], axes=["t", "x"])
-    assert_array_equal(measured.values["u"], U)
-    assert_allclose([*measured.space[0], *measured.t], [*X, *T])
+    assert_array_equal(measured.values[0]["u"], U)
+    assert_allclose([*measured.space[0][0], *measured.t[0]], [*X, *T])
 
 
 def test_records_and_structs_of_matlab(tmp_path):
@@ -99,7 +114,7 @@ def test_records_and_structs_of_matlab(tmp_path):
     [
         ({"u": U, "x": X}, r"--time.*u \(5 x 7\)"),
         ({"u": U, "x": X[1:], "t": T}, "does not fit the coordinates"),
-        ({"u": U * (1 + 1j), "x": X, "t": T}, "complex"),
+        ({"u": U[0] * (1 + 1j), "t": T}, "complex"),
         ({"t": T}, "No array is left"),
     ],
 )
@@ -120,7 +135,7 @@ def test_nothing_is_unpickled(tmp_path):
     np.savez(tmp_path / "data.npz", u=U, x=X, t=T, extra=np.array([Tripwire(tmp_path / "ran")]))
     measured, notes = read_arrays(tmp_path / "data.npz")
     assert not (tmp_path / "ran").exists()
-    assert_array_equal(measured.values["u"], U)
+    assert_array_equal(measured.values[0]["u"], U)
     assert "'extra'" in notes[0]
 
 
@@ -136,4 +151,4 @@ def test_damaged_files(tmp_path, name):
 )
 def test_public_fields_need_no_options(public_data, name, shape):
     measured, _ = read_arrays(public_data / f"{name}.mat")
-    assert measured.values["u"].shape == (len(measured.space[0]), len(measured.t)) == shape
+    assert measured.values[0]["u"].shape == (len(measured.space[0][0]), len(measured.t[0])) == shape

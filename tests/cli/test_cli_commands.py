@@ -110,6 +110,18 @@ def test_categories_weights_and_repeats_agree_with_python(run):
     assert run("fit", "sites.csv", *options.split())["coef"] == pytest.approx(expected)
 
 
+def test_groups_share_an_error(run):
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(12), 10)
+    X = pd.DataFrame({"dose": rng.normal(size=120), "height": rng.normal(size=12)[patient]})
+    y = 2 * X.dose + rng.normal(size=12)[patient] + 0.1 * rng.normal(size=120)
+    X.assign(y=y, patient=patient).sample(frac=1, random_state=0).to_csv("visits.csv", index=False)
+    grouped = run("fit", "visits.csv", "--target", "y", "--groups", "patient", "--json")["summary"][0]
+    white = run("fit", "visits.csv", "--target", "y", "--drop", "patient", "--noise", "white", "--json")["summary"][0]
+    assert grouped["coef"] == pytest.approx(2, abs=0.04)
+    assert grouped["std"] < white["std"] / 3
+
+
 def test_what_is_known_of_the_terms(run, crops):
     known = "--always IDLE --negative E --positive lambda --together x*y @sum --expected-terms 5 --no-intercept"
     result = run("fit", "crops.csv", "--target", "y", *known.split(), "--json")
@@ -221,6 +233,28 @@ def test_discover_a_field_in_a_table(run):
     assert_terms(run("discover", "field.parquet", "--space", "x", "--json")["terms"], field.terms)
 
 
+def test_a_complex_field_reaches_every_output(run):
+    x, t = np.linspace(-6, 6, 64), np.linspace(0, 2, 48)
+    width = 1 + 1j * t  # A free wave packet: u_t = 0.5i u_xx
+    np.savez("packet.npz", psi=np.exp(-(x[:, None] ** 2) / (2 * width)) / np.sqrt(width), x=x, t=t)
+    result = run("discover", "packet.npz", "--json", "-o", "terms.xlsx", "-o", "terms.parquet")
+    assert result["terms"] == {"u_t": {"u_xx": pytest.approx({"real": 0, "imag": 0.5}, abs=0.01)}}
+    assert pd.read_parquet("terms.parquet").coef_imag.tolist() == pytest.approx([0.5], abs=0.01)
+
+
+def test_discover_runs_of_a_driven_field_with_what_is_known(run):
+    x, t = np.meshgrid(np.linspace(0, 6, 48), np.linspace(0, 2, 40), indexing="ij")
+    runs = []
+    for k in (1, 2):  # Solutions of u_t = 0.3 u_xx + 2 f
+        u, f = np.exp(-0.3 * k**2 * t) * np.sin(k * x) + np.cos(3 * x) * t, np.cos(3 * x) * (1 + 2.7 * t) / 2
+        runs.append(pd.DataFrame({"k": k, "x": x.ravel(), "t": t.ravel(), "u": u.ravel(), "f": f.ravel()}))
+    pd.concat(runs).sample(frac=0.9, random_state=0).to_csv("rod.csv", index=False)
+    known = ["--known", "u_t = D*u_xx + ...", "--bounds", "D=0:", "u_t:u=0:0"]
+    result = run("discover", "rod.csv", "--space", "x", "--run", "k", "--controls", "f", *known, "--json")
+    assert_terms(result["terms"], {"u_t": {"u_xx": 0.3, "f": 2}}, rel=0.02)
+    assert result["parameters"] == {"D": pytest.approx(0.3, rel=0.02)}
+
+
 @pytest.mark.parametrize(
     ("arguments", "terms"),
     [
@@ -264,6 +298,7 @@ def test_public_trajectories(run, public_data):
         ("discover crops.csv --step 0", "above zero"),
         ("discover crops.csv --step 1 --degree 60", "degree"),
         ("discover crops.csv --step 1 --max-derivative 2", "does not apply"),
+        ("discover crops.csv --bounds k=1", "NAME=LOW:HIGH"),
         ("embed crops.csv --tradeoff-intra 2", "tradeoff_intra"),
         ("explore --port 70000", "65535"),
     ],

@@ -374,8 +374,8 @@ def test_midnight_is_found_in_each_run_and_at_each_point(read):
     runs = "t,k,u\n06:00:00,1,1\n20:00:00,1,2\n21:00:00,1,3\n23:00:00,2,4\n00:00:00,2,5\n01:00:00,2,6\n"
     assert_array_equal(dynamics_input(read(runs), run="k").t, [[0, 14, 15], [17, 18, 19]])
     field = dynamics_input(read(runs.replace("06:", "23:").replace("20:", "00:").replace("21:", "01:")), space=["k"])
-    assert_array_equal(field.t, [0, 1, 2])
-    assert_array_equal(field.values["u"], [[1, 2, 3], [4, 5, 6]])
+    assert_array_equal(field.t, [[0, 1, 2]])
+    assert_array_equal(field.values[0]["u"], [[1, 2, 3], [4, 5, 6]])
 
 
 @pytest.mark.parametrize("counter", [range(12), range(12, 0, -1), [*range(6), *range(6)]], ids=str)
