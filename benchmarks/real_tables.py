@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.linear_model import LassoCV, LogisticRegressionCV, RidgeCV
 from sklearn.metrics import log_loss, r2_score
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
@@ -61,7 +62,7 @@ def tables(listed):
 
 
 def standardised(peer):
-    return make_pipeline(StandardScaler(), peer)
+    return make_pipeline(VarianceThreshold(), StandardScaler(), peer)  # abess refuses a constant column
 
 
 class SuSiE(RegressorMixin, BaseEstimator):
