@@ -108,10 +108,13 @@ def geometric_mean(table):
 
 
 def table_held_out():
-    """R² of the pooled predictions of five shuffled folds, and the share of rows within 1.96 standard deviations."""
+    """R² of the pooled predictions of five folds, and the share of rows within 1.96 standard deviations.
 
-    def row(name, X, y):
-        folds, (mean, std), n_terms = KFold(5, shuffle=True, random_state=2027), np.zeros((2, len(y))), []
+    Each figure is the median of three shuffles, since one wild row can ruin a shuffle. Our worst is shown too.
+    """
+
+    def shuffle(X, y, seed):
+        folds, (mean, std), n_terms = KFold(5, shuffle=True, random_state=seed), np.zeros((2, len(y))), []
         for train, test in folds.split(X):
             model = sa.SparseARD().fit(X[train], y[train])
             mean[test], std[test] = model.predict(X[test], return_std=True)
@@ -119,7 +122,12 @@ def table_held_out():
         peers = {"RidgeCV": standardised(RidgeCV(np.logspace(-4, 4, 33)))} | regression_peers()
         scores = {peer: r2_score(y, cross_val_predict(model, X, y, cv=folds)) for peer, model in peers.items()}
         ours = {"covered": np.mean(np.abs(y - mean) < 1.96 * std), "terms kept": np.mean(n_terms)}
-        return {"table": f"{name}, {len(X)} × {X.shape[1]}", "SparseARD": r2_score(y, mean)} | scores | ours
+        return {"SparseARD": r2_score(y, mean)} | scores | ours
+
+    def row(name, X, y):
+        found = pd.DataFrame([shuffle(X, y, 2027 + trial) for trial in range(3)])
+        worst = {"worst shuffle": found["SparseARD"].min()}
+        return {"table": f"{name}, {len(X)} × {X.shape[1]}"} | found.median().to_dict() | worst
 
     return with_last_row((row(*table) for table in tables(REGRESSION)), "mean", pd.DataFrame.mean)
 

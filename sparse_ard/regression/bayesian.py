@@ -139,7 +139,9 @@ class BayesianRegressor(Regressor):
     def _noises(self) -> list[Noise]:
         return [self.noise_] if self.coef_.ndim == 1 else self.noise_
 
-    def _predict(self, X: Any, coef: Floats, intercept: Any, doubts: list[Any] | None) -> Any:
+    def _predict(
+        self, X: Any, coef: Floats, intercept: Any, doubts: list[Any] | None, reaches: list[Any] | None = None
+    ) -> Any:
         "The fitted values, with their standard deviations if there are `doubts`, each with a target's `fit_variance`."
 
         def stacked(columns: list[Any]) -> Any:
@@ -151,6 +153,8 @@ class BayesianRegressor(Regressor):
             mean = X @ coef.T + intercept
         else:
             mean = stacked([table @ row for table, row in zip(tables, np.atleast_2d(coef), strict=True)]) + intercept
+        if reaches:
+            mean = mean - stacked([reach.overshoot(table) for reach, table in zip(reaches, tables, strict=True)])
         if doubts is None:
             return mean
         parts = zip(tables, noises, np.atleast_1d(self.noise_var_), doubts, strict=True)

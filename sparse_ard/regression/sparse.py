@@ -12,6 +12,7 @@ from typing import Any, Literal
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import check_choice
+from .average import Reach
 from .averaging import SamplesSupports
 from .bayesian import BayesianRegressor
 from .noise import fit_noise
@@ -73,7 +74,7 @@ class SparseARD(SamplesSupports, BayesianRegressor):
     inclusion_error_ : float
         The largest standard error that sampling left in those probabilities.
     mean_coef_ : array of shape (n_features,)
-        The coefficients, averaged over all models. `predict` uses these.
+        The coefficients, averaged over all models. `predict` uses these, but follows `coef_` far outside the data.
     mean_intercept_ : float
         The intercept that goes with them.
     noise_var_ : float
@@ -137,7 +138,8 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         result = self._attributes(replace(fit, posterior=model, noise_var=model.noise_var), unseen)
         result["intercept_"], result["noise_"] = problem.intercept(result["coef_"]), noise
         result["noise_var_"] = float(self.noise_var or draws.noise_var * problem.y_scale**2)
-        return result | self._averaged(problem, prior, source, draws)
+        result |= self._averaged(problem, prior, source, draws)
+        return result | {"_reach": Reach.of(given, result["mean_coef_"] - result["coef_"])}
 
     def predict(
         self,
@@ -149,7 +151,8 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         if not average:
             return super().predict(X, return_std)
         check_is_fitted(self, "coef_")
-        return self._predict(X, self.mean_coef_, self.mean_intercept_, self._each("_average") if return_std else None)
+        doubts = self._each("_average") if return_std else None
+        return self._predict(X, self.mean_coef_, self.mean_intercept_, doubts, self._each("_reach"))
 
     def _summary_columns(self, level: float) -> dict[str, Floats]:
         return super()._summary_columns(level) | {"probability": self.inclusion_prob_}

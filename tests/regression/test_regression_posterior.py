@@ -158,6 +158,15 @@ def test_predictions_average_unless_asked_not_to():
     assert np.count_nonzero(model.mean_coef_) > np.count_nonzero(model.coef_)
 
 
+def test_a_glitch_in_an_idle_column_does_not_move_a_prediction_but_a_true_one_extrapolates():
+    model = sa.SparseARD().fit(X[:60], y[:60])
+    idle = np.abs(model.mean_coef_ * ~model.support_).argmax()
+    plain, glitch, far = model.predict(np.array([np.zeros(20), -99999.0 * np.eye(20)[idle], 1000 * np.eye(20)[2]]))
+    assert abs(model.mean_coef_[idle]) * 99999 > 100
+    assert glitch == pytest.approx(plain, abs=0.5)
+    assert far == pytest.approx(3000, rel=0.1)
+
+
 def test_a_huge_term_does_not_hide_small_ones():
     model = sa.SparseARD().fit(X, 1e6 * X[:, 0] + 0.4 * X[:, 1:4].sum(axis=1) + noise)
     assert np.flatnonzero(model.support_).tolist() == [0, 1, 2, 3]
