@@ -22,7 +22,10 @@ def peak_gigabytes():
 
 
 def table_dask():
-    """Rows are generated in blocks of 200,000 on two single-threaded workers, and the time includes generating them."""
+    """Rows are generated in blocks of 200,000 on two single-threaded workers, and the time includes generating them.
+
+    That is done twice, since a second pass looks for wild rows.
+    """
     import dask.array as da
     from distributed import Client, LocalCluster
 

@@ -30,7 +30,7 @@ def coloured_products(noise: Whitener, rows: Rows, kept: Ints, design: Any, obse
     )
     whiten(design, np.arange(len(kept)), noise.filters(rows, kept), inverse=True)
     tails, squares = noise.tails, noise.standard(rows, kept) ** 2
-    if not observed:
+    if not (observed or noise.dependence):
         squares = (tails.dof * tails.scale**2 + squares) / (tails.dof - 1)
     design = design * np.sqrt(squares * relative_var(noise.drivers, rows)[kept])[:, None]
     return dense(design.T @ design)
