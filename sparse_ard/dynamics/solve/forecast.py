@@ -63,7 +63,7 @@ def _futures(record: Record, rng: np.random.Generator) -> Iterator[tuple[Floats,
             yield state, [replace(m, coef=c, parameters=parameters) for m, c in zip(models, coefs, strict=True)]
 
 # %% ../../../nbs/dynamics/solve/22_forecast.ipynb #3b30a722
-_MOST_PUSHES = 2000  # In one future. They are as far apart as the samples were, unless that would make more
+_MOST_STEPS = 2000  # In one future. Pushes are as far apart as the samples were, unless that would make more
 
 
 def _spread_of(record: Record, times: Floats, controls: list[Control]) -> Floats:
@@ -71,7 +71,7 @@ def _spread_of(record: Record, times: Floats, controls: list[Control]) -> Floats
     rng, variables = np.random.default_rng(0), record.variables
     driving = {i: each.driving for i, each in enumerate(record.noise_model) if each.driving}
     step = float(np.median(np.diff(record.paths[0].times)))
-    step = step if variables.lags else max(step, float(np.ptp(times)) / _MOST_PUSHES)
+    step = step if variables.lags else max(step, float(np.ptp(times)) / _MOST_STEPS)
     beats = np.union1d(np.arange(times[0], times[-1], step), times[-1:])
     sizes = 1 / np.sqrt(np.append(np.diff(beats), step))
     terms = {i: variable(len(variables.spelled) + k) for k, i in enumerate(driving)}
@@ -132,6 +132,10 @@ def forecast(record: Record, t: Any, level: float, controls: Any, run: int) -> F
         value = solve_ode(record.variables, record.models, path.mean[-1], times, inputs)
     except BlowUpError as error:
         raise BlowUpError(error.time, state_table(record, error.partial[kept], index)) from None
+    if callable(controls):  # Hundreds of futures could not each afford to call it
+        fine = np.union1d(times, [] if record.variables.lags else np.linspace(end, times[-1], _MOST_STEPS))
+        table = [[control(time) for control in inputs] for time in fine]
+        inputs = _all_controls(record, table, fine)
     futures, beyond = _spread_of(record, times, inputs)[:, kept], int((N_DRAWS + 1) * (1 - level) / 2) or 1
     low = np.sort(np.where(np.isnan(futures), -np.inf, futures), axis=0)[beyond - 1]
     high = np.sort(np.where(np.isnan(futures), np.inf, futures), axis=0)[-beyond]
