@@ -106,7 +106,7 @@ def fooled(model, n_true=0):
 
 
 def table_noise_terms():
-    """Percentages of 200 tables of 200 × 20, with seeds that the tests do not use. Sure means a probability above 0.95."""
+    """Percentages of 200 tables of 200 × 20, with other seeds than the tests. Sure is a probability above 0.95."""
     for n_true, cases in (0, NULL), (3, THREE_TERMS):
         for case, make in cases.items():
             row = {"true terms": n_true, "noise": case}

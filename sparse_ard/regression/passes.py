@@ -28,8 +28,8 @@ _CHEAP_TO_FILL = 2**20  # Entries of a sparse sample
 def sample_of(rows: Rows) -> Rows:
     "In memory: all the rows, or stretches of them."
     n_rows, n_features = rows.X.shape
-    length = max(_STRETCH, 2 * n_features // _N_STRETCHES)
-    if n_rows > _N_STRETCHES * length:
+    length = max(_STRETCH // (1 if n_features <= 64 else 2), 2 * n_features // _N_STRETCHES)  # Mostly within 4 MB
+    if n_rows > _N_STRETCHES * max(length, _STRETCH):
         starts = ((np.arange(_N_STRETCHES) + 0.5) * n_rows / _N_STRETCHES - length / 2).astype(int)
         rows = rows[(starts[:, None] + np.arange(length)).ravel()]
     if is_lazy(rows.X):
