@@ -147,6 +147,7 @@ def as_points(X: Any, metric: Metric = "euclidean") -> Points:
     if sparse.issparse(X):
         return EuclideanPoints.of(X, None, power_of_two(np.abs(X.data)))
     centre = np.median(X[some], axis=0)
-    reach = np.maximum(X.max(axis=0) - centre, centre - X.min(axis=0)).max(keepdims=True)
     offsets = np.abs(X[some] - centre).max(axis=1)
-    return EuclideanPoints.of(X, centre, power_of_two(offsets if offsets.any() else reach))
+    if not offsets.any():  # The sample is all copies of one row
+        offsets = np.abs(X - centre).max(axis=1)
+    return EuclideanPoints.of(X, centre, power_of_two(offsets))

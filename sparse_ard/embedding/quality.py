@@ -21,7 +21,7 @@ from .neighbors import nearest_columns
 from .points import Metric, as_points, power_of_two
 from .separation import MARGIN, Separation, exceeds, separation
 from .votes import FEWEST_MEMBERS, Voters
-from ..runtime import Floats, Ints, Mask, in_threads, kernel, serial_blas
+from ..runtime import Floats, Ints, in_threads, kernel, serial_blas
 from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/embedding/10_quality.ipynb #349b4554
@@ -187,7 +187,7 @@ def score_map(
     rows = np.union1d(order[:size], guessed)
     is_guessed = np.isin(rows, guessed)
 
-    def judge(block: slice) -> tuple[Floats, list[Mask]]:
+    def judge(block: slice) -> tuple[Floats, list[Ints]]:
         in_data, on_map = data.squared_to_rest(rows[block]), mapped.squared_to_rest(rows[block])
         own, some = labels[rows[block]], is_guessed[block]
         votes = [np.stack([voters(each[some], own[some]) for each in (on_map, in_data)])] if some.any() else []

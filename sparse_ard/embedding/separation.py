@@ -16,7 +16,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
-from .votes import Voters
+from .votes import Voters, fair_wins
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/embedding/14_separation.ipynb #2f07b35a
@@ -34,14 +34,16 @@ SEPARATED = 0.75
 VERDICTS = "invented", "exaggerated", "mixed", "understated", "real"  # The gravest first
 
 
-def _judge_pairs(on_map: Mask, in_data: Mask, own: Ints, paired: Ints) -> pd.DataFrame:
-    "From the votes of some points (rows) against each of the paired classes (columns)."
+def _judge_pairs(leads_on_map: Ints, leads_in_data: Ints, own: Ints, paired: Ints) -> pd.DataFrame:
+    "From the leads of some points (rows) on each of the paired classes (columns)."
     first, second = np.triu_indices(len(paired), 1)
-    members = [np.flatnonzero(own == label) for label in paired]
+    rows = np.flatnonzero(np.isin(own, paired))
+    rows = rows[np.argsort(own[rows], kind="stable")]
+    bounds = np.append(np.searchsorted(own[rows], paired), len(rows))
+    on_map, in_data = fair_wins(leads_on_map[rows], bounds), fair_wins(leads_in_data[rows], bounds)
 
     def both_ways(outcomes: Mask, power: int = 1) -> Floats:
-        halves = [outcomes[rows].sum(axis=0) / (2 * len(rows)) ** power for rows in members]
-        table = np.reshape(halves, (len(paired), len(paired)))
+        table = np.add.reduceat(outcomes, bounds[:-1], dtype=float) / (2 * np.diff(bounds)[:, None]) ** power
         return table[first, second] + table[second, first]
 
     shown, true, variance = both_ways(on_map), both_ways(in_data), both_ways(on_map != in_data, power=2)
@@ -91,7 +93,7 @@ class Separation:
         pairs = self.pairs[self.pairs.verdict == verdict]
         ends = pairs[["first", "second"]].to_numpy()
         if len(pairs) == len(self.pairs) > 1:
-            return "all the classes"
+            return "the classes"
         links = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(self.names),) * 2)
         group_of, involved = connected_components(links, directed=False)[1], pd.unique(ends.ravel())
         n_named = np.sum(np.cumsum(~pd.Index(ends.ravel()).duplicated())[1::2] <= _MOST_NAMES)  # Whole pairs
@@ -104,8 +106,8 @@ class Separation:
 
 
 def separation(
-    on_map: Mask,  # What `voters` answered for some labelled points
-    in_data: Mask,
+    on_map: Ints,  # What `voters` answered for some labelled points
+    in_data: Ints,
     own: Ints,  # Those points' classes
     voters: Voters,
     names: NDArray[Any],

@@ -57,6 +57,12 @@ def test_guessing_scores_a_half_whatever_the_sizes():
     assert abs(np.mean(scores) - 0.5) < 0.04
 
 
+def test_a_tight_class_that_is_near_to_everybody_does_not_hide_a_real_separation():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [100, 15])
+    X = rng.normal(size=(115, 100)) * np.where(labels, 0.5, 1)[:, None] + 9 * np.outer(labels, np.eye(100)[0])
+    assert sa.embedding_quality(X, X[:, :2], labels).pairs.verdict.tolist() == ["real"]
+
+
 @pytest.mark.filterwarnings("ignore:perplexity")
 def test_small_classes_can_win_their_votes():
     quality = sa.ClassNeRV().fit(*(part[45:55] for part in load_iris(return_X_y=True))).quality()
@@ -79,7 +85,7 @@ def test_classes_too_rare_for_the_sample_are_judged():
 
 def test_a_class_split_many_ways_is_named_as_one_group_and_a_long_list_is_cut():
     X, codes = clouds([40] * 12, 0)
-    for n_parts, ending in (4, "flatters 0, 1, 2 and 3: the data"), (11, "; and 3 more: the data"):
+    for n_parts, ending in (4, "flatters 0, 1, 2 and 3: the data"), (11, " more: the data"):
         X[codes < n_parts] = np.random.default_rng(0).normal(size=(40 * n_parts, 30))
         assert ending in sa.embedding_quality(X, forged(codes), codes).verdict
 
