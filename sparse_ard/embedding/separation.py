@@ -14,7 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
+from scipy.stats import false_discovery_control
 
 from .votes import Voters, fair_wins
 from ..runtime import Floats, Ints, Mask
@@ -47,7 +48,13 @@ def _judge_pairs(leads_on_map: Ints, leads_in_data: Ints, own: Ints, paired: Int
         return table[first, second] + table[second, first]
 
     shown, true, variance = both_ways(on_map), both_ways(in_data), both_ways(on_map != in_data, power=2)
-    gains, loses, apart = exceeds(shown, true, variance), exceeds(true, shown, variance), true >= SEPARATED
+    guessing = both_ways(np.ones_like(in_data), power=2) / 4
+    is_fluke = false_discovery_control(ndtr((0.5 - true) / np.sqrt(2 * guessing))) > _FALSE_ALARMS
+    gains, loses, apart = (
+        exceeds(shown, true, variance),
+        exceeds(true, shown, variance),
+        (true >= SEPARATED) & ~is_fluke,
+    )
     verdicts = pd.Categorical.from_codes(np.select([gains & ~apart, gains, ~apart, loses], range(4), 4), VERDICTS, True)
     columns = {"first": paired[first], "second": paired[second], "map_accuracy": shown, "data_accuracy": true}
     return pd.DataFrame(columns | {"verdict": verdicts}).sort_values(["verdict", "data_accuracy"], ignore_index=True)

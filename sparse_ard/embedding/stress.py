@@ -90,7 +90,7 @@ def _row_stress(
     return float(stress)
 
 # %% ../../nbs/embedding/05_stress.ipynb #031d4fa0
-_CROWDING, _EARLY_CROWDING, _STRANGERS = 1.5, 4.0, 0.02
+_CROWDING, _EARLY_CROWDING, _MOST_UNCROWDED, _STRANGERS = 1.5, 2.5, 2000, 0.02
 
 
 class Tails(NamedTuple):
@@ -102,7 +102,7 @@ class Tails(NamedTuple):
     @classmethod
     def of(cls, perplexity: float, n_points: int, earliness: float = 0.0) -> Self:
         "Those for a map of so many points. `earliness` falls from 1 to 0 as the fit goes on."
-        crowding = _CROWDING + earliness * (_EARLY_CROWDING - _CROWDING)
+        crowding = _CROWDING * math.sqrt(max(n_points / _MOST_UNCROWDED, 1)) + earliness * _EARLY_CROWDING
         return cls(1 / (crowding * perplexity) + 2 / n_points, _STRANGERS / n_points)
 
 

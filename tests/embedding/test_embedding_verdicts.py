@@ -57,6 +57,12 @@ def test_guessing_scores_a_half_whatever_the_sizes():
     assert abs(np.mean(scores) - 0.5) < 0.04
 
 
+def test_among_many_small_classes_luck_is_not_called_real():
+    X, codes = clouds([5] * 60, 0)
+    assert (sa.embedding_quality(X, X, codes).pairs.verdict == "real").all()
+    assert (sa.embedding_quality(X, X, np.random.default_rng(0).permutation(codes)).pairs.verdict == "mixed").all()
+
+
 def test_a_tight_class_that_is_near_to_everybody_does_not_hide_a_real_separation():
     rng, labels = np.random.default_rng(0), np.repeat([0, 1], [100, 15])
     X = rng.normal(size=(115, 100)) * np.where(labels, 0.5, 1)[:, None] + 9 * np.outer(labels, np.eye(100)[0])
