@@ -93,7 +93,12 @@ class Quality(ShowsSummary, Bunch):
         The same, with every class counting equally.
     """
 
-    def __init__(self, scores: Any = (), separation: Separation | None = None, gains_overall: bool = False) -> None:
+    def __init__(
+        self,
+        scores: Any = (),  # By name. `embedding_quality` makes these objects.
+        separation: Separation | None = None,  # The votes of the classes and their pairs
+        gains_overall: bool = False,  # Whether the accuracy on the map is clearly above that in the data
+    ) -> None:
         super().__init__(**dict(scores))
         self.__dict__.update(_separation=separation, _gains_overall=gains_overall)  # Not keys: those are all numbers
 
