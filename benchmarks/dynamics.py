@@ -1,5 +1,6 @@
 """Finite differences, simulation, and the rest of what a result can do."""
 
+import math
 import warnings
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,9 @@ from scipy.integrate import odeint, solve_ivp
 
 import sparse_ard as sa
 from benchmarks.harness import best_time, race
+from sparse_ard.dynamics.io.parser import parse
+from sparse_ard.dynamics.model.record import Equation, Model
+from sparse_ard.dynamics.model.variables import Variables
 
 
 def table_differences():
@@ -90,6 +94,33 @@ def table_odes():
             simulate = partial(as_pysindy(data, degree).simulate, integrator_kws={"method": "LSODA", **tolerances})
             row["PySINDy (s)"] = best_time(partial(simulate, start, t), budget=0.1, warm_up=False)
         yield row
+
+
+def by_formulas(variables, *formulas):
+    sides = [parse(text, variables)[0] for text in formulas]
+    return sa.Equations(variables, tuple(Equation(Model.exact({side: 1.0})) for side in sides))
+
+
+def table_other_terms():
+    """`simulate` on equations that are not polynomials, beside `solve_ivp`'s LSODA at a relative tolerance of 1e-10."""
+    t = np.linspace(0, 50, 500)
+    spring = by_formulas(Variables(("x", "v"), ("u",)), "v", "u - x - 0.1*v")
+
+    def uptake(rate):
+        equations = by_formulas(Variables(("x", "y")), f"1 + y - {rate}*x/(0.1 + x)", "sin(t) - y")
+        return equations, None, lambda t, v: [1 + v[1] - rate * v[0] / (0.1 + v[0]), math.sin(t) - v[1]]
+
+    def pushed(t, v):
+        return [v[1], math.sin(t) - v[0] - 0.1 * v[1]]
+
+    for name, (equations, controls, by_hand) in {
+        "a saturating rate": uptake(2),
+        "a saturating rate, stiff": uptake(1000),
+        "a sampled control": (spring, np.sin(t), pushed),
+        "a control that is a function": (spring, math.sin, pushed),
+    }.items():
+        peers = {"solve_ivp": partial(solve_ivp, by_hand, t[[0, -1]], [1, 1], "LSODA", t, rtol=1e-10, atol=1e-12)}
+        yield race("simulate", name, partial(equations.simulate, [1, 1], t, controls), peers, budget=0.3)
 
 
 def spectral_rates(data, linear, advection):
