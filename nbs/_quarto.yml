@@ -44,31 +44,51 @@ website:
       - section: How it works
         contents:
           - section: Common
+            href: common/index.md
             contents: common/*.ipynb
           - section: Regression
-            contents: regression/*.ipynb
+            href: regression/index.md
+            contents:
+              - section: Rows, ARD and the Lasso
+                contents: regression/[012]*.ipynb
+              - section: Averaging over models
+                contents: regression/3*.ipynb
+              - section: Noise
+                contents:
+                  - auto: regression/4*.ipynb
+                  - auto: regression/5[0-4]*.ipynb
+              - section: SparseARD and the classifier
+                contents:
+                  - auto: regression/5[5-9]*.ipynb
+                  - auto: regression/6*.ipynb
           - section: Equations
+            href: dynamics/index.md
             contents:
               - section: Terms and results
                 contents: dynamics/model/*.ipynb
-              - section: Data
-                contents: dynamics/data/*.ipynb
               - section: Reading and writing
                 contents: dynamics/io/*.ipynb
+              - section: Data
+                contents: dynamics/data/*.ipynb
               - section: Solving
                 contents: dynamics/solve/*.ipynb
               - section: Forms
                 contents: dynamics/forms/*.ipynb
               - section: Fitting
-                contents: dynamics/fit/*.ipynb
+                contents: dynamics/fit/**/*.ipynb
               - auto: dynamics/*.ipynb
           - section: Maps
+            href: embedding/index.md
             contents: embedding/*.ipynb
           - section: Data sets
+            href: datasets/index.md
             contents: datasets/*.ipynb
           - section: Plots
+            href: plot/index.md
             contents: plot/*.ipynb
           - section: Explorers
+            href: explore/index.md
             contents: explore/*.ipynb
           - section: The command
+            href: cli/index.md
             contents: cli/*.ipynb

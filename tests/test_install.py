@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 SETTINGS = ConfigParser()
 SETTINGS.read(ROOT / "settings.ini", encoding="utf-8")
-LOADED_INDIRECTLY = {"h5netcdf", "pyarrow", "xlsxwriter"} | {"executing", "ipython", "jupyter-scatter", "traitlets"}
+LOADED_INDIRECTLY = {"h5netcdf", "pyarrow", "xlsxwriter"}
 
 
 def requirements(*groups):

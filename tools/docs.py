@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -140,6 +141,7 @@ def page_faults(path, pages, site):
     yield from (f"loads {tag['src']} as a module, which needs a server" for tag in page.select("[src][type=module]"))
     yield from link_faults(path, pages, site)
     yield from (f"shows the formula {formula.text} as raw LaTeX" for formula in page.select("span.math"))
+    yield from (f"shows {image['src'][:60]} with no alt text" for image in page.select("img") if not image.get("alt"))
     for item in page.select("#quarto-sidebar .sidebar-item:not(:has(a))"):
         yield f"has {item.text.strip()} in its sidebar, which leads nowhere"
     if path not in {locate(link["href"], path, site) for link in page.select("#quarto-sidebar a[href]")}:
@@ -158,8 +160,9 @@ if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
     build()
     open_from_files(SITE)
-    pages = read_pages(SITE)
-    write_search_index(SITE, pages)
-    if problems := faults(SITE, pages):
+    write_search_index(SITE, read_pages(SITE))
+    # After the index, which should not hold the text of every frame.
+    subprocess.run([sys.executable, "-m", "tools.frames", SITE], cwd=ROOT, check=True)
+    if problems := faults(SITE, read_pages(SITE)):
         raise SystemExit("\n".join(problems))
     print(f"Open {SITE.relative_to(ROOT) / 'index.html'}")

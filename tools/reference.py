@@ -46,7 +46,7 @@ CONVENTIONS = {
 }
 NUMPYDOC_TITLE = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 NUMPYDOC_ITEM = re.compile(r"^\**(\w+(?:, \**\w+)*)(?: : (.*))?$((?:\n {4}.*)*)", re.MULTILINE)
-INHERITED = re.compile(r"The others are those of `(\w+)`([^.]*)\.")
+INHERITED = re.compile(r"The others are those of `(\w+)`[^.]*\.")
 COMMENTED = re.compile(r"^ +\**(\w+): .*?  # (.*)", re.MULTILINE)
 
 
@@ -122,7 +122,8 @@ def is_named(parameter):
 
 
 def signature(thing):
-    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters(thing)]))
+    text = str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters(thing)]))
+    return re.sub(r"<function (\S+) at \w+>", r"\1", text)
 
 
 def comments(thing):
@@ -162,12 +163,13 @@ def complete(items, known):
             yield from (Item([n], texts.get(n) or CONVENTIONS.get(n, ""), item.kind) for n in item.names)
 
 
-def inherited(body, title, items):
-    """The item that spells out a section's "The others are those of `Class`, without `name`."."""
-    for parent, exceptions in INHERITED.findall(body):
-        taken = {name for item in items for name in item.names} | set(re.findall(r"`(\w+)`", exceptions))
-        theirs = read(parent, getattr(sa, parent)).sections[title]
-        yield Item([name for item in theirs for name in item.names if name not in taken], f"As for `{parent}`.")
+def inherited(cls, body, items):
+    """The item that spells out an estimator's "The others are those of `Class`.", by asking a fitted one."""
+    for parent in INHERITED.findall(body):
+        X, y, _ = sa.datasets.gaussian(n_rows=40, n_features=3, n_terms=1)
+        fitted, taken = cls().fit(X, (y > 0) * 1), {name for item in items for name in item.names}
+        theirs = [name for item in read(parent, getattr(sa, parent)).sections["Attributes"] for name in item.names]
+        yield Item([name for name in theirs if name not in taken and hasattr(fitted, name)], f"As for `{parent}`.")
 
 
 def read(name, thing):
@@ -182,6 +184,8 @@ def read(name, thing):
     known = {"Parameters": [], "Attributes": []} | {"Attributes" if is_record(thing) else "Parameters": arguments}
     if is_record(thing):
         sections["Attributes"] += sections.pop("Parameters")
+    elif not name.startswith("sa."):  # A class that is only ever returned
+        del sections["Parameters"]
     if inspect.isclass(thing):
         found = list(members(thing))
         known["Attributes"] += [item for item in found if not item.method]
@@ -189,7 +193,7 @@ def read(name, thing):
         sections["Methods"] = [item for item in found if item.method]
     for title in known.keys() & sections.keys():
         sections[title] = list(complete(sections[title], known[title]))
-        sections[title] += inherited(bodies.get(title, ""), title, sections[title])
+    sections["Attributes"] += inherited(thing, bodies.get("Attributes", ""), sections["Attributes"])
     if not sections["Returns"] and (comment := re.search(r"^\) -> .*:  # (.*)", inspect.getsource(thing), re.M)):
         sections["Returns"] = [Item([], comment[1].rstrip(".") + ".")]
     remarks = {title: INHERITED.sub("", NUMPYDOC_ITEM.sub("", body)).strip() for title, body in bodies.items()}
@@ -233,7 +237,7 @@ def method_bullet(item, name, first):
 def blocks(entry, names, described):
     """The Markdown of one entry. `described` says where each method already has its text."""
     yield f"{anchor(entry.name)}\n\n### {entry.name}"
-    if not is_record(entry.thing):
+    if "Parameters" in entry.sections:
         yield f"```python\n{fill(entry.name + signature(entry.thing), 110, subsequent_indent='    ')}\n```"
     yield entry.intro
     returned = names.get(returned_class(entry.thing))

@@ -86,6 +86,7 @@ def test_a_sound_site_has_no_faults(tmp_path):
         ('<a href="gone.html"></a>', "", "not in the site"),
         ('<a href="index.html#gone"></a>', "", "no such section"),
         ('<img src="gone.png" alt="A">', "", "missing"),
+        ('<img src="data:image/png;base64,">', "", "no alt text"),
         ('<script src="style.css" type="module"></script>', "", "needs a server"),
         ('<script src="https://example.org/a.js"></script>', "", "network"),
         ('<link href="//example.org/a.css">', "", "network"),
