@@ -18,6 +18,7 @@ from .summary import Summary as Summary
 __version__: str
 from .dynamics.data.differences import finite_diff as finite_diff
 from .dynamics.discover import discover_ode as discover_ode
+from .dynamics.discover import discover_recurrence as discover_recurrence
 from .dynamics.discover_pde import discover_pde as discover_pde
 from .dynamics.equations import Equations as Equations
 from .dynamics.equations import load_equations as load_equations

@@ -16,10 +16,10 @@ from ..data.fields import field_samples_like
 from ..data.samples import Samples
 from ..data.trajectories import ode_samples, trajectory_samples
 from .fields import fit_fields
-from .regressions import fit_equations, library_for
+from .trajectories import fit_trajectories
 from ..io.parser import parse
 from ..model.calculus import split_constant
-from ..model.libraries import ExtraTerms, Library
+from ..model.libraries import ExtraTerms
 from ..model.record import Equation, Model, Parameter, Record
 from ..model.terms import ONE, Term, own
 from ..model.variables import Variables
@@ -52,13 +52,7 @@ def _trajectories(record: Record, data: Sequence[Any], controls: Any) -> Samples
 
 
 def _fit(samples: Any, options: Mapping[str, Any], models: Sequence[Model] | None = None) -> Record:
-    if not isinstance(samples, Samples):
-        return fit_fields(samples, options, models)
-    if models is None:
-        return fit_equations(samples, library_for(samples.variables, options), options)
-    used = tuple(dict.fromkeys([ONE, *(term for model in models for term in model.terms)]))
-    supports = [tuple(map(used.index, model.terms)) for model in models]
-    return fit_equations(samples, Library(samples.variables, used), options, supports)
+    return (fit_trajectories if isinstance(samples, Samples) else fit_fields)(samples, options, models)
 
 # %% ../../../nbs/dynamics/fit/30_refit.ipynb #d15e80d3
 def _term(text: Any, record: Record, extra_terms: ExtraTerms) -> Term:

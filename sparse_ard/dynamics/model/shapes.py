@@ -120,9 +120,9 @@ def shapes(
     }
     angles = [x for x, each in varying.items() if np.quantile(np.abs(np.diff(each)), 0.9) < _MOST_RADIANS]
     plain = list(_of_angles([x for x in angles if x.kind != "derivative"]))
-    for x, each in varying.items():
-        is_amount = each.min() > -0.05 * each.max()  # Noise may take an amount a little below zero
-        plain += [*_of_any(x, each), *(_of_an_amount(x, each) if is_amount else ())]
+    for x, seen in varying.items():
+        is_amount = seen.min() > -0.05 * seen.max()  # Noise may take an amount a little below zero
+        plain += [*_of_any(x, seen), *(_of_an_amount(x, seen) if is_amount else ())]
     found = {each.term: each for each in plain}
     for each, x in product(plain, varying if len(varying) <= _MOST_MULTIPLIED else ()):
         if each.term.kind != "power" or x not in each.term.leaves:
