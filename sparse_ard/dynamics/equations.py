@@ -136,7 +136,7 @@ class Equations(Record):
 
         return (field_rates if self.variables.axes else rates)(self, x, t, controls)
 
-    def simulate(self, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None) -> Any:
+    def simulate(self, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None, boundary: Any = None) -> Any:
         """The solution, shaped like the training data. If it blows up, `BlowUpError` says when.
 
         Parameters
@@ -148,15 +148,20 @@ class Equations(Record):
         controls : array or callable, optional
             Their values at the times `t`, or a function of time.
         x : array or tuple of arrays, optional
-            An even, periodic grid to use in place of the data's.
+            A grid to use in place of the data's.
         rtol : float, optional
             The error allowed in one step: by default 1e-10 for an ODE and 1e-7 for a PDE.
+        boundary : {"periodic", "fixed", "insulated", "data"}, optional
+            What holds at a field's edges: "fixed" keeps their first values, and "data" follows the training data's. A
+            list gives one, or a pair for the two ends, for each axis. By default the field must be periodic.
         """
         from sparse_ard.dynamics.solve.field_simulation import simulate_fields
         from sparse_ard.dynamics.solve.simulation import simulate
 
         if self.variables.axes:
-            return simulate_fields(self, start, t, controls, x, rtol)
+            return simulate_fields(self, start, t, controls, x, rtol, boundary)
+        if boundary is not None:
+            raise ValueError("boundary is for fields, and these equations have no axis of space. Leave it out.")
         if x is not None:
             raise ValueError("x must hold a vector of coordinates for each axis of space, and these equations have 0.")
         return simulate(self, start, t, controls, rtol)

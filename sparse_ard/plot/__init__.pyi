@@ -1,5 +1,6 @@
 from . import style as style
 from .dynamics import front as front
+from .dynamics import profiles as profiles
 from .dynamics import simulation as simulation
 from .maps import class_map as class_map
 from .maps import embedding as embedding

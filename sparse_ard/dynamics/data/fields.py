@@ -192,5 +192,5 @@ def field_samples_like(record: Record, data: Sequence[Any] = (), controls: Any =
         ), *others
     if len(data) > 3:
         raise ValueError(f"refit takes new data as (u, x, t), not as {len(data)} arguments.")
-    u, x, t = *data, *[None] * (3 - len(data))
+    u, x, t = [*data, None, None][:3]
     return _samples_of(_read_runs(u, x, t, controls), record.variables)

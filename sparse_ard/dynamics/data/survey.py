@@ -210,7 +210,8 @@ def survey(samples: Samples) -> Survey:
     spread = np.where(spread > 1e-14 * size, spread, size)
     in_space = (levels / spread[:, None])[:n_states].sum(axis=0)[1:]
     smoothest = 1 + int(in_space.argmin()) if len(in_space) else 0
-    mixing, (additive, proportional) = np.eye(len(size)), np.outer([1.0, 0.0], np.ones(len(size)))
+    mixing: Floats = np.eye(len(size))
+    additive, proportional = np.outer([1.0, 0.0], np.ones(len(size)))
     if len(size) > 1 and not samples.variables.is_complex:
         mixing = _noise_mixing(np.column_stack([e[smoothest].ravel() for e in rough]), noise * (noise > 1e-3 * spread))
     for i in np.flatnonzero(noise):

@@ -9,7 +9,7 @@ __all__ = ['Support', 'EXACT', 'MOST_COLUMNS', 'SYSTEMATIC_DOF', 'LARGEST_IMITAT
 # %% ../../../nbs/dynamics/fit/01_choice.ipynb #cfa5304a
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -108,7 +108,7 @@ MOST_COLUMNS = 150  # For the searches whose work grows as the cube of the colum
 
 def simplest(regression: Regression, prior: SupportPrior) -> Ints:
     "The columns that may be chosen singly, cheapest first."
-    order = np.argsort(prior.extra_cost, kind="stable")
+    order = np.argsort(np.asarray(prior.extra_cost), kind="stable")
     single = np.bincount(prior.term + 1)[prior.term + 1] == 1
     return order[(regression.usable & prior.counted & single)[order]]
 
@@ -118,7 +118,7 @@ def _eliminated(regression: Regression, prior: SupportPrior) -> list[Support]:
     extra, last = np.asarray(prior.extra_cost), 0
     for end in np.flatnonzero(np.diff(extra[order], append=np.inf)) + 1:
         if end <= min(n_rows / 1.5, MOST_COLUMNS) and end >= 1.5 * last:
-            columns, last = regression.by_use(completed(prior, order[:end])), end
+            columns, last = regression.by_use(completed(prior, order[:end])), int(end)
             left = np.cumsum(triangle(regression.table[:, [*columns, -1]])[::-1, -1] ** 2)[::-1] + EXACT
             paid = np.r_[0, np.cumsum(extra[columns] + 2 * np.log(len(order)))][: len(left)]
             cost = n_rows * np.log(left) + np.arange(len(left)) * np.log(n_rows / left) + paid
@@ -172,7 +172,7 @@ def weigh(
     "The most probable supports and their costs, best first. A variance of None is integrated out."
     table, n_rows = _weighable(regression.table), regression.n_rows
     scatter = table.T @ table
-    sums: tuple[Any, ...] = scatter[:-1, :-1], scatter[-1, :-1], scatter[-1, -1]
+    sums = scatter[:-1, :-1], scatter[-1, :-1], scatter.item(-1)
     found = probable_supports(*sums, n_rows, prior, variance, table=table, starts=starts, n_best=n_best, max_sweeps=64)
     return {each.columns: each.cost for each in found.best}
 

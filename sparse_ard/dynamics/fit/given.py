@@ -109,7 +109,7 @@ class GivenReading(Reading):
         start = np.array(
             [self.values[key] if key in self.given.inner and isinstance(key, str) else 0.0 for key in place]
         )
-        roots, targets = [], []
+        roots, targets = list[Floats](), list[Floats]()
         for i, (about, support) in fits.items():
             root = _information(about, support) @ np.eye(len(place))[[place[key] for key in keys[i]]]
             estimate = np.zeros(len(place))
@@ -172,7 +172,7 @@ class GivenReading(Reading):
         )
 
 # %% ../../../nbs/dynamics/fit/07_given.ipynb #8f965d54
-_MOST_STEPS, _STRIDE = 30, 3.0
+_STRIDE = 3.0
 
 
 def _linearised(data: Surveyed, given: Given, values: Mapping[str, float], terms: Sequence[Term]) -> GivenReading:
@@ -190,13 +190,14 @@ def fit_given(
     given: Given,
     start: Mapping[str, float],
     terms: Sequence[Term],  # To search, where a side is open
+    most_steps: int = 30,
 ) -> GivenReading:
     "The equations, linearised about the best values of their parameters."
     values, terms = (
         dict(start),
         with_imaginary(terms, data.variables) if any(e.is_open for e in given.sides.values()) else (),
     )
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         reading = _linearised(data, given, values, terms)
         place, estimates, _, std = reading.solve({})
         old, values = values, {name: estimates.item(place[name]) for name in values}

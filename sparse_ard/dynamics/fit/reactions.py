@@ -9,6 +9,7 @@ __all__ = ['first_values', 'with_reaction']
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -17,6 +18,7 @@ from ..data.survey import sample_lines
 from .choice import Regression, prior_for
 from .fitting import Choice, choose, neutral, settle
 from .given import FREE, UNNAMED, Given, GivenReading, fit_given
+from .notes import SLIGHT
 from .rows import Surveyed, rows_of, trial_rows, with_imaginary
 from ..io.known import Side
 from ..model.calculus import substitute, with_values
@@ -69,14 +71,14 @@ def first_values(data: Surveyed, given: Given, library: Sequence[Term], start: M
         ]
         fits = _free_fit(data, given, trials := [values | {name: float(each)} for each in grid], others)
         values = trials[np.argmin([sum(np.log(e.fraction(tuple(range(e.n_terms)))) for e, _ in each) for each in fits])]
-    outer, (fits,) = (
+    outer, (free_fits,) = (
         [k for k in values if k not in given.inner and bounds[k][0] < bounds[k][1]],
         _free_fit(data, given, [values], others),
     )
 
     def misfit(point: Floats) -> Floats:
         now, gaps = values | dict(zip(outer, point, strict=True)), []
-        for side, (regression, n) in zip(given.sides.values(), fits, strict=True):
+        for side, (regression, n) in zip(given.sides.values(), free_fits, strict=True):
             coef = np.array([with_values(formula, now).value for formula in side.formulas.values()])
             free = regression.fit(tuple(range(regression.n_terms)))[0][:n]
             gaps += [(np.r_[coef.real, coef.imag][:n] - free) * regression.lengths[:n] / regression.lengths[-1]]
@@ -104,14 +106,17 @@ def _promising(data: Surveyed, plain: Choice, field: int) -> list[tuple[Candidat
     levels[0] += 1e-3 * (high - low) * (levels[0] == 0)
     kept = [term for j in plain.best if not set((term := plain.rows.terms[j]).leaves) <= {u}]
     rows = rows_of(data, [*kept, *(u**k if k else ONE for k in range(_DEGREE + 1))])
-    regression = settle(rows, neutral(rows, equation), tuple(range(len(kept) + 5))).regression
+    about = settle(rows, neutral(rows, equation), tuple(range(len(kept) + 5)))
+    if about.excess(tuple(range(len(rows.terms)))) > max(SLIGHT, plain.excess / 3):
+        return []  # No function of this field is what was missing
+    regression = about.regression
     fixed, powers = np.hsplit(regression.matrix, [len(kept)])
     to_powers, scores = (
         np.linalg.pinv(np.vander(levels / high, _DEGREE + 1, True)) / high ** np.arange(_DEGREE + 1)[:, None],
         [],
     )
     for shape in shapes({u: levels}):
-        best = (np.inf, {})
+        best: tuple[float, dict[str, float]] = (np.inf, {})
         for point in shape.grid if shape.complexity <= 2 else ():
             values = {
                 e.name: float(np.exp(v) if e.positive else v) for e, v in zip(shape.parameters, point, strict=True)
@@ -132,7 +137,7 @@ def _fitted_shape(
     equation, terms = plain.about.equation, plain.rows.terms
     names = {name: data.variables.unused(f"{name}{equation + 1}") for name in values}
     term = substitute(shape.term, {parameter(old): parameter(new) for old, new in names.items()})
-    bounds = {names[e.name]: tuple(np.exp(e.bounds) if e.positive else e.bounds) for e in shape.parameters}
+    bounds: dict[str, Any] = {names[e.name]: tuple(np.exp(e.bounds) if e.positive else e.bounds) for e in shape.parameters}
     given = Given({equation: Side({term: parameter(UNNAMED)}, True)}, bounds)
     # Higher powers would imitate a change in the parameters, and leave them adrift.
     few = [
@@ -141,7 +146,7 @@ def _fitted_shape(
         if (e.degree <= 1 and not e.derivative_order) or (j in plain.best and e.derivative_order)
     ]
     start = first_values(data, given, few, {names[k]: value for k, value in values.items()})
-    near = fit_given(data, given, start, few)
+    near = fit_given(data, given, start, few, most_steps=8)
     n = len(given.slots)
     rows = rows_of(data, [*near.rows.terms[:n], *terms])
     costs = np.asarray(prior_for([term, *terms], data.offset, [True] + [False] * len(terms)).extra_cost)

@@ -87,7 +87,7 @@ def choose_all(
 def improves(new: Choice, old: Choice) -> bool:
     "Whether a choice from a larger library is the better answer."
     size, old_size = (np.count_nonzero(each.prior.counted[list(each.best)]) for each in (new, old))
-    return new.excess <= SLIGHT or (new.excess < old.excess and size <= old_size)
+    return new.excess <= SLIGHT or (new.excess < old.excess and bool(size <= old_size))
 
 
 _FAR_LESS = 0.25  # Of the variance that the survey's noise would leave

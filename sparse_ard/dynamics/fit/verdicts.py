@@ -95,7 +95,7 @@ def _unseen(choice: Choice) -> dict[Term, Unseen]:
     for j, size in zip(others, sizes.tolist(), strict=True):
         if (term := split_number(choice.rows.terms[j])[1]) not in kept:
             unseen[term] = max(
-                Unseen(size * regression.lengths[-1] / regression.lengths[j], size), unseen.get(term, (0,))
+                Unseen(size * regression.lengths[-1] / regression.lengths[j], size), unseen.get(term, Unseen(0, 0))
             )
     return unseen
 

@@ -104,7 +104,7 @@ def pilot_widths(found: Survey) -> Ints:
 
 def pilot(values: Floats, axes: Sequence[Axis], widths: Ints) -> Floats:
     "A moving mean over a box, within each piece."
-    for i in np.flatnonzero(widths > 1):
+    for i in np.flatnonzero(widths > 1).tolist():
         pieces = [uniform_filter1d(each, widths[i], i) for each in np.split(values, axes[i].bounds[1:-1], i)]
         values = np.concatenate(pieces, i) if len(pieces) > 1 else pieces[0]
     return values

@@ -68,7 +68,7 @@ def pointwise_ode_system(
 
 # %% ../../../nbs/dynamics/forms/01_pointwise.ipynb #6ff38743
 def _space_derivative(values: Floats, axes: Axes, grid: Sequence[Floats]) -> Floats:
-    "A derivative of a transposed field, whose axes are (time, …, y, x)."
+    "A derivative of a transposed field, whose axes are (time, …, y, x). Time ends `grid`."
     for axis in set(axes):
         values = finite_diff(values, grid[axis], axes.count(axis), axis=-1 - axis)
     return values
@@ -91,7 +91,7 @@ def pointwise_pde_system(
     rows = np.flatnonzero(inside)
     rows = rows[_kept_rows(len(rows), n_rows or _affordable_rows(library), random_state)]
     places = dict(zip([TIME, *map(coordinate, reversed(range(len(grid))))], np.ix_(times, *grid[::-1]), strict=True))
-    matrix = Evaluator(values, partial(_space_derivative, grid=grid), rows=rows, given=places).matrix(library.terms)
+    matrix = Evaluator(values, partial(_space_derivative, grid=(*grid, times)), rows=rows, given=places).matrix(library.terms)
     order, n_fields = library.variables.order, len(library.variables.names)
     targets = [_time_derivative(field, times, order).ravel()[rows] for field in values[:n_fields]]
     return System(library, matrix, np.column_stack(targets))

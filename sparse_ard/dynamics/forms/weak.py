@@ -64,8 +64,8 @@ def _integrate(block: _Block, terms: Debiased, remainders: dict[Term, Floats]) -
     for _, factor, inner, orders in (part for column in block.columns for part in column):
         wanted[orders[0], factor, inner].add(orders[1:])
     stacks = defaultdict(list)
-    for key, in_space in wanted.items():
-        stacks[key[0], frozenset(in_space)].append(key)
+    for key, needed in wanted.items():
+        stacks[key[0], frozenset(needed)].append(key)
     in_time = list(map(compact, weights(block.in_time, np.r_[block.core], 1 + max(key[0] for key in wanted))))
     time_first = bool(block.in_space) and in_time[0].shape[0] < in_time[0].shape[1]
 
@@ -78,7 +78,7 @@ def _integrate(block: _Block, terms: Debiased, remainders: dict[Term, Floats]) -
         values = over_time(inner, order) if time_first else _expanded(inner, terms, remainders)
         return values if factor == ONE else values * evaluate(factor, dict(terms.places))
 
-    integrals = {}
+    integrals: dict[tuple[Any, ...], Floats] = {}
     for (order, in_space), keys in stacks.items():
         partial: dict[Orders, Floats] = {(): np.stack([sheet(*key) for key in keys])}
         for along in in_space:
@@ -123,7 +123,7 @@ def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Float
     pilots = [pilot(each, block.axes, widths) if i in noisy else each for i, each in enumerate(values)]
     pilots += [_estimated(by, values[by.variable], pilots[by.variable], block) for by in block.inputs if by.axes]
     core = {by: np.ascontiguousarray(each[block.core]) for by, each in zip(block.inputs, pilots, strict=True)}
-    remainders = {variable(i): values[i][block.core] - core[variable(i)] for i in noisy if widths.max() > 1}
+    remainders: dict[Term, Floats] = {variable(i): values[i][block.core] - core[variable(i)] for i in noisy if widths.max() > 1}
     points = [block.axes[0].points[block.core], *(axis.points for axis in block.axes[1:])]
     with np.errstate(all="ignore"):  # A term that overflows is reported by name, later
         share = _integrate(block, _debiased(core, found, points), remainders)

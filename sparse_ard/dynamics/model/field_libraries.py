@@ -77,3 +77,5 @@ def transport_terms(
             yield from (each / x for each in along if len(each.axes) == 1)
             yield from (u / x**2 for u in fields)
     yield from (control * slope for control in variables.inputs[len(fields) :] for slope in slopes)
+    if variables.order == 2:
+        yield from variables.state[len(fields) :]

@@ -7,52 +7,52 @@ __all__ = ['replay_fields']
 
 # %% ../../../nbs/dynamics/solve/13_field_replay.ipynb #fc2c7206
 import math
+from dataclasses import replace
 
 import numpy as np
-from scipy import fft
-from scipy.ndimage import uniform_filter
+from scipy.interpolate import make_interp_spline
 
 from ...checks import check_count
-from ..data.differences import finite_diff
-from ..model.record import Record, Training
-from .field_simulation import NotPeriodicError, one_period, solve_fields
+from ..data.differences import even_step, finite_diff
+from ..model.record import Record
+from .edges import denoised
+from .field_simulation import period_of, solve_fields
 from .replay import Replay, attempt
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/solve/13_field_replay.ipynb #20ce2500
-def _denoised(frame: Floats, noise: float) -> Floats:
-    modes = fft.rfftn(frame, norm="ortho")
-    power = uniform_filter(np.abs(modes) ** 2, size=9 if frame.ndim == 1 else 3)
-    return fft.irfftn(modes * (power >= 3 * noise**2), frame.shape, norm="ortho") if noise else frame
+def _boundary(record: Record, fields: Floats) -> list[str]:
+    parts = np.array_split(np.ma.masked_invalid(fields), min(4, fields.shape[-1]), axis=-1)
+    averages = np.ma.stack([part.mean(axis=-1) for part in parts], axis=-1).filled(np.nan)
+    averages = np.array([denoised(each, [*record.grid, np.arange(len(parts))], 0) for each in averages])
+    return [
+        "periodic" if even_step(points, tolerance=0.01) and period_of(averages, axis + 1) else "data"
+        for axis, points in enumerate(record.grid)
+    ]
 
 
-def _frames(data: Training, most: int) -> tuple[Floats, Floats]:
-    "Up to `most` of the complete frames, evenly spread, and their times."
-    corner = (0,) * (data.values[0].ndim - 1)  # Frames are missing whole or not at all
-    complete = np.flatnonzero(np.all([np.isfinite(np.asarray(field[corner])) for field in data.values], axis=0))
-    kept = complete[:: math.ceil(len(complete) / most)]
-    return np.stack([np.asarray(field[..., kept]) for field in data.values]), data.times[0][kept]
+def _simulated(record: Record, fields: Floats, times: Floats) -> Floats:
+    run, n, boundary = record.training_data(), len(fields), _boundary(record, fields)
+    noise, is_periodic = record.noise or (0.0,) * n, set(boundary) == {"periodic"}
+    early = np.array([denoised(field[..., :3], [*record.grid, times[:3]], 0) for field in fields])
+    start = [denoised(field[..., 0], record.grid, std, is_periodic) for field, std in zip(early, noise, strict=True)]
+    if record.variables.order == 2:
+        step, rates = times[1] - times[0], finite_diff(early, times[:3], accuracy=2, axis=-1)[..., 0]
+        start += [denoised(e, record.grid, 2.5 * std / step, is_periodic) for e, std in zip(rates, noise, strict=True)]
+    curves = [make_interp_spline(run.times[0], denoised(e, [*record.grid, *run.times], 0), 1, axis=-1) for e in run.values[n:]]
+    first = np.array(start, complex if record.variables.is_complex else float)
+    return solve_fields(record, first, times, lambda time: [curve(time) for curve in curves], boundary, 1e-5)
 
 
 def replay_fields(record: Record, trajectory: int = 0) -> Replay:
-    "The training data, and the equations' solution from their start."
+    "One run of the training data, and the equations' solution from its start."
     data = record.training_data()
-    check_count("trajectory", trajectory, 0, len(data.times) - 1)
-    fields, times = _frames(data, 400 if len(record.grid) == 1 else 21)
-
-    def simulate() -> Floats:
-        averages = np.stack([part.mean(axis=-1) for part in np.array_split(fields, min(4, len(times)), axis=-1)], -1)
-        one_period(averages, record.variables.axes)
-        noise = record.noise or (0.0,) * len(fields)
-        start = [_denoised(field[..., 0], std) for field, std in zip(fields, noise, strict=True)]
-        if record.variables.order == 2:
-            step, rates = times[1] - times[0], finite_diff(fields[..., :3], times[:3], accuracy=2, axis=-1)
-            start += [_denoised(rate[..., 0], 2.5 * std / step) for rate, std in zip(rates, noise, strict=True)]
-        return solve_fields(record, start, times, rtol=1e-5)
-
+    run = data.run(check_count("trajectory", trajectory, 0, len(data.times) - 1))
+    record, n, space = replace(record, data=run, grid=run.grids[0]), len(record.models), tuple(range(len(record.grid)))
+    seen = np.flatnonzero(np.all([np.asarray(np.isfinite(each).any(axis=space)) for each in run.values[:n]], axis=0))
+    kept = seen[:: math.ceil(len(seen) / (400 if len(space) == 1 else 21))]
+    fields, times = np.stack([np.asarray(field[..., kept]) for field in run.values[:n]]), run.times[0][kept]
     try:
-        return attempt(times, fields, simulate)
-    except NotPeriodicError:
-        return Replay(
-            times, fields, np.full(fields.shape, np.nan), "Not simulated: that needs periodic data on an even grid."
-        )
+        return attempt(times, fields, lambda: _simulated(record, fields, times))
+    except ValueError as error:
+        return Replay(times, fields, np.full(fields.shape, np.nan), f"Not simulated. {error}")

@@ -9,6 +9,7 @@ __all__ = ['solve_pde']
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -16,16 +17,19 @@ from ..data.differences import even_step
 from ..model.record import Model
 from .blow_up import BlowUpError, Pace
 from .spectral import FourierGrid, Modes, SplitPDE
-from ...runtime import Floats
+from ...runtime import Floats, kernel
 
 # %% ../../../nbs/dynamics/solve/11_pde_solver.ipynb #e88d2bbc
-def _phi(z: Modes) -> tuple[Modes, Modes, Modes]:
-    small = np.abs(z) < 0.5
-    near, far = np.where(small, z, 0), np.where(small, 1, z)
-    series = np.polyval([1 / math.factorial(m + 3) for m in range(12, -1, -1)], near)
-    phi1 = np.where(small, (series * near + 0.5) * near + 1, (np.exp(far) - 1) / far)
-    phi2 = np.where(small, series * near + 0.5, (phi1 - 1) / far)
-    return phi1, phi2, np.where(small, series, (phi2 - 0.5) / far)
+def _phi(z: Modes, n: int = 3) -> Modes:
+    "φ₁ to φₙ."
+    small, phi = np.abs(z) < n / 3, np.empty((n, *z.shape), z.dtype)
+    near, far = z[small], z[~small]
+    downward, upward = [np.polyval([1 / math.factorial(m + n) for m in range(16, -1, -1)], near)], [np.expm1(far) / far]
+    for j in range(1, n):
+        downward.append(downward[-1] * near + 1 / math.factorial(n - j))
+        upward.append((upward[-1] - 1 / math.factorial(j)) / far)
+    phi[:, small], phi[:, ~small] = downward[::-1], upward
+    return phi
 
 # %% ../../../nbs/dynamics/solve/11_pde_solver.ipynb #529374d8
 class _Step:
@@ -85,6 +89,60 @@ def _march(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Iterator[
                 raise BlowUpError(now)
         yield state
 
+# %% ../../../nbs/dynamics/solve/11_pde_solver.ipynb #aa5c577f
+_MEMORY = 6  # Each order beyond this loses more stability than it gains accuracy
+
+
+def _adams_weights(phi: Modes, past: tuple[float, ...]) -> tuple[Modes, Floats, Modes]:
+    "From values of N at these times, in steps: the weights of the prediction, of N at its end, and of the correction."
+    n, factorials = len(past), np.cumprod([1, *range(1, len(past) + 1)])
+    scale = max(-past[-1], 1.0) ** -np.arange(n)
+    to_powers = scale[:, None] * np.linalg.inv(np.vander(past, increasing=True) * scale)
+    vanishing = np.poly(past)[::-1]
+    mixes = np.vstack([np.pad(to_powers.T, ((0, 0), (0, 1))), vanishing / vanishing.sum()]) * factorials
+    weights = mixes.dot(phi[: n + 1].reshape(n + 1, -1))
+    return weights[:-1], to_powers.sum(axis=0), weights[-1]
+
+
+@kernel
+def _extrapolate(rates: Modes, ahead: Modes, at_end: Floats, predicted: Modes, expected: Modes) -> None:
+    "Adds the integral of the polynomial to `predicted`, and puts its last value in `expected`."
+    expected[:] = 0
+    for m in range(len(ahead)):
+        for i in range(len(predicted)):
+            predicted[i] += ahead[m, i] * rates[m, i]
+            expected[i] += at_end[m] * rates[m, i]
+
+
+def _march_adams(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Iterator[Modes]:
+    "As `_march`."
+    shape, linear = state.shape, pde.linear.ravel()
+    tables = lru_cache(maxsize=4)(lambda h: (np.exp(h * pde.linear), h * _phi(h * linear, _MEMORY + 1)))
+    weights = lru_cache(maxsize=4)(lambda h, past: _adams_weights(tables(h)[1], past))
+    rates, lengths = np.empty((_MEMORY, state.size), complex), list[float]()
+    rates[0], expected = pde.nonlinear(state).ravel(), np.empty(state.size, complex)
+    pace, even, size = Pace(times[0], times[-1], lap=500), even_step(times), _variation(pde.modes(state))
+    speed = np.max(_norms(pde.modes(rates[0].reshape(shape))) / size) * (times[1] - times[0])
+    rung = int(np.clip(np.log2(speed / rtol**0.5 + 1e-300), 0, _LOWEST_RUNG / 2))
+    for begin, end in zip(times[:-1], times[1:], strict=True):
+        interval, done = even or end - begin, 0.0
+        while done < 1:
+            pace.step(now := begin + done * interval)
+            h, n = interval * (share := 0.5**rung), len(lengths) + 1
+            ahead, at_end, correcting = weights(h, tuple(accumulate((-e / h for e in lengths), initial=0.0)))
+            predicted = np.multiply(tables(h)[0], state, order="C")
+            _extrapolate(rates, ahead, at_end, predicted.ravel(), expected)
+            correction = (correcting * (pde.nonlinear(predicted).ravel() - expected)).reshape(shape)
+            if (error := (_norms(pde.modes(correction)) / size).max()) <= rtol:
+                state, done, lengths = predicted + correction, done + share, [h, *lengths[: _MEMORY - 2]]
+                rates[1:] = rates[:-1]
+                rates[0] = pde.nonlinear(state).ravel()
+                rung -= bool(rung and error < rtol / 2 ** (n + 1) * (1 if n == _MEMORY else 4) and done % (2 * share) == 0)
+                size = _variation(pde.modes(state)) if n < _MEMORY or done % (8 * share) == 0 or done == 1 else size
+            elif (rung := rung + 1) > _LOWEST_RUNG:
+                raise BlowUpError(now)
+        yield state
+
 # %% ../../../nbs/dynamics/solve/11_pde_solver.ipynb #213f4cc4
 def solve_pde(
     models: Sequence[Model],  # One per field
@@ -94,18 +152,19 @@ def solve_pde(
     rtol: float | None = None,  # The error allowed in one step. By default 1e-7, or more from a noisy start
 ) -> Floats:  # (n_fields, space…, n_times)
     "Integrate a PDE on a periodic grid, or raise `BlowUpError`."
-    grid = FourierGrid(start.shape[1:], periods)
+    grid = FourierGrid(start.shape[1:], periods, not np.iscomplexobj(start))
     modes, finest = grid.modes(start), grid.fineness > 2 / 3
-    fields = np.full((len(times), *start.shape), np.nan)
+    fields = np.full((len(times), *start.shape), np.nan, np.result_type(start, float))
     fields[0] = start
     result = np.moveaxis(fields, 0, -1)  # A view, which fills as `fields` does
     if len(times) == 1:
         return result
     rtol = rtol or max(1e-7, 0.01 * np.max(_norms(modes * finest) / _variation(modes)))
     pde, large = SplitPDE(models, grid, start, times[-1] - times[0]), 100 * _variation(modes)
+    march = _march_adams if pde.is_mild and rtol < 1e-4 else _march  # A high order gains nothing on a noisy field
     try:
         with np.errstate(all="ignore"):
-            for i, state in enumerate(_march(pde, pde.state(modes), times, rtol), start=1):
+            for i, state in enumerate(march(pde, pde.state(modes), times, rtol), start=1):
                 modes = pde.modes(state)
                 if np.all(_norms(modes * finest) > np.maximum(large, _variation(modes) / 2)):
                     raise BlowUpError(times[i])

@@ -8,6 +8,7 @@ __all__ = ['Modes', 'FourierGrid', 'SplitPDE']
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #e92484ef
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from scipy import fft
 from ..model.calculus import Flux, flux_of
 from ..model.record import Model
 from ..model.terms import Axes, Term, variable
-from ..model.values import Evaluator
+from ..model.values import evaluate
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #2fe0131c
@@ -27,22 +28,23 @@ Modes = NDArray[np.complexfloating[Any, Any]]
 class FourierGrid:
     "Transforms and derivatives on a periodic box. They act on the last axes of an array."
 
-    def __init__(self, shape: Sequence[int], periods: Sequence[float]) -> None:
-        self.shape, self.periods = tuple(shape), tuple(periods)
+    def __init__(self, shape: Sequence[int], periods: Sequence[float], is_real: bool = True) -> None:
+        self.shape, self.periods, self.is_real = tuple(shape), tuple(periods), is_real
         self._axes = tuple(range(-len(shape), 0))
-        counts = [fft.ifftshift(np.arange(n) - n // 2) for n in shape[:-1]] + [np.arange(shape[-1] // 2 + 1)]
+        counts = [fft.ifftshift(np.arange(n) - n // 2) for n in shape]
+        counts[-1] = np.arange(shape[-1] // 2 + 1) if is_real else counts[-1]  # The rest mirror these
         self.waves = np.meshgrid(*counts, indexing="ij")  # How often each mode repeats along each axis
         self.fineness = np.max([2 * np.abs(waves) / n for waves, n in zip(self.waves, shape, strict=True)], axis=0)
 
     def modes(self, values: Floats) -> Modes:
         if len(self.shape) == 1:  # On a short line, the general routine spends longer on its arguments than on the work
-            return np.fft.rfft(values, norm="forward")
-        return fft.rfftn(values, axes=self._axes, norm="forward")
+            return (np.fft.rfft if self.is_real else np.fft.fft)(values, norm="forward")
+        return (fft.rfftn if self.is_real else fft.fftn)(values, axes=self._axes, norm="forward")
 
-    def values(self, modes: Modes) -> Floats:
+    def values(self, modes: Modes) -> Any:
         if len(self.shape) == 1:
-            return np.fft.irfft(modes, self.shape[0], norm="forward")
-        return fft.irfftn(modes, self.shape, axes=self._axes, norm="forward")
+            return (np.fft.irfft if self.is_real else np.fft.ifft)(modes, self.shape[0], norm="forward")
+        return (fft.irfftn if self.is_real else fft.ifftn)(modes, self.shape, axes=self._axes, norm="forward")
 
     def symbol(self, axes: Axes) -> Modes:
         "What a derivative multiplies each mode by."
@@ -56,7 +58,7 @@ class FourierGrid:
 
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #52c61c3a
 class _Nonlinear:
-    def __init__(self, grid: FourierGrid, terms: Sequence[tuple[int, Term, float]]) -> None:
+    def __init__(self, grid: FourierGrid, terms: Sequence[tuple[int, Term, float]], n_fields: int) -> None:
         sums: dict[tuple[int, Axes], dict[Term, float]] = defaultdict(lambda: defaultdict(float))
         for field, term, coef in terms:
             flux = flux_of(term) or Flux(1.0, term, ())
@@ -64,41 +66,42 @@ class _Nonlinear:
         self.inner = list(dict.fromkeys(inner for each in sums.values() for inner in each))
         self.weights = np.array([[each[inner] for inner in self.inner] for each in sums.values()])
         self.padded = any(term.derivative_order for _, term, _ in terms)
-        self.fine = grid
+        self.fine, self.paired = grid, grid.fineness < 1  # All but the zigzag modes, which have no place on a finer grid
         self.places: Any = ...
         if self.padded:
-            self.fine = FourierGrid([fft.next_fast_len(3 * n // 2 + 1, real=True) for n in grid.shape], grid.periods)
-            self.paired = grid.fineness < 1  # All but the zigzag modes, which have no single place on a finer grid
-            self.places = (slice(None), *grid.waves) if len(grid.shape) > 1 else np.s_[:, : len(self.paired)]
-        self.symbols = [(field, grid.symbol(axes) * (self.paired if self.padded else 1)) for field, axes in sums]
-        inner = {node.axes for _, term, _ in terms if not flux_of(term) for node in term.nodes()}
-        self.inner_symbols = {axes: self.fine.symbol(axes) for axes in inner}
-
-    def _differentiate(self, values: Floats, axes: Axes) -> Floats:
-        return self.fine.values(self.inner_symbols[axes] * self.fine.modes(values))
-
-    def _on_grid(self, modes: Modes) -> Floats:
-        if not self.padded:
-            return self.fine.values(modes)
-        fine_modes = np.zeros((len(modes), *self.fine.fineness.shape), dtype=complex)
-        fine_modes[self.places] = modes * self.paired
-        return self.fine.values(fine_modes)
+            shape = [fft.next_fast_len(3 * n // 2 + 1, real=True) for n in grid.shape]
+            self.fine = FourierGrid(shape, grid.periods, grid.is_real)
+            is_line = len(shape) == 1 and grid.is_real
+            self.places = np.s_[:, : len(self.paired)] if is_line else (slice(None), *grid.waves)
+        self.symbols = np.array([grid.symbol(axes) * (self.paired if self.padded else 1) for _, axes in sums])
+        self.owners = np.equal.outer(range(n_fields), [field for field, _ in sums]).astype(complex)
+        self.is_one_each = np.array_equal(self.owners, np.eye(n_fields))
+        self.fields, self.buffer = list(map(variable, range(n_fields))), np.zeros((n_fields, *self.fine.fineness.shape), complex)
+        self.columns = np.empty((len(self.inner), *self.fine.shape), float if grid.is_real else complex)
+        self.symbol_of = cache(self.fine.symbol)
 
     def __call__(self, modes: Modes) -> Modes:
-        rates = np.zeros(modes.shape, dtype=complex)
         if not self.inner:
-            return rates
-        columns = Evaluator(list(self._on_grid(modes)), self._differentiate).matrix(self.inner)
-        transforms = self.fine.modes((self.weights @ columns.T).reshape(-1, *self.fine.shape))
-        for (field, symbol), transform in zip(self.symbols, transforms[self.places], strict=True):
-            rates[field] += symbol * transform
-        return rates
+            return np.zeros(modes.shape, dtype=complex)
+        if self.padded:
+            self.buffer[self.places] = modes * self.paired
+        known = dict(zip(self.fields, self.fine.values(self.buffer if self.padded else modes), strict=True))
+
+        def differentiate(term: Term) -> Floats:
+            inner = self.fine.modes(evaluate(term.args[0], known, differentiate))
+            return self.fine.values(self.symbol_of(term.axes) * inner)
+
+        for j, inner in enumerate(self.inner):
+            self.columns[j] = evaluate(inner, known, differentiate)
+        rates = self.fine.modes(self.weights.dot(self.columns.reshape(len(self.inner), -1)).reshape(-1, *self.fine.shape))
+        rates = self.symbols * rates[self.places] if self.padded else rates
+        return rates if self.is_one_each else self.owners.dot(rates.reshape(len(rates), -1)).reshape(modes.shape)
 
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #4d5bf475
 def _damping(grid: FourierGrid, terms: Sequence[tuple[int, Term, float]], start: Floats) -> Floats:
     damping = np.zeros((len(start), *grid.fineness.shape))
     for field, term, coef in terms:
-        if term.axes and not term.is_leaf and list(term.args[0].powers or ()) == [variable(field)]:
+        if grid.is_real and term.axes and not term.is_leaf and list(term.args[0].powers or ()) == [variable(field)]:
             slopes, decay = term.degree * start[field] ** (term.degree - 1), coef * grid.symbol(term.axes).real
             damping[field] += np.minimum(0, np.minimum(decay * slopes.min(), decay * slopes.max()))
     return damping
@@ -127,7 +130,8 @@ class SplitPDE:
                 matrices[..., i, factor.variable] += coef * grid.symbol(factor.axes)
             else:
                 rest.append((i, term, coef))
-        self._nonlinear, self._damping = _Nonlinear(grid, rest), _damping(grid, rest, start)
+        self._nonlinear, self._damping = _Nonlinear(grid, rest, n), _damping(grid, rest, start)
+        self.is_mild = not self._damping.any()  # Whether the remainder is free of any stiffness that is known
         self._vectors = self._inverses = None
         rates = np.einsum("...ii->...i", matrices)  # A view
         if coupled:
