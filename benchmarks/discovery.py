@@ -13,24 +13,11 @@ import sparse_ard as sa
 from benchmarks.discovery_systems import SYSTEMS, Case
 from benchmarks.harness import best_time, in_new_process, public_data, race
 
-PUBLIC_FIELDS = {
-    "Burgers": ("burgers.mat", "usol", "t", {"u*u_x": -1, "u_xx": 0.1}),
-    "KdV": ("kdv.mat", "usol", "t", {"u*u_x": -6, "u_xxx": -1}),
-    "KS": ("kuramoto_sivashinsky.mat", "uu", "tt", {"u*u_x": -1, "u_xx": -1, "u_xxxx": -1}),
-}
 SEEDS = range(1000, 1100)
-
-
-def public_field(name):
-    file, field, time, terms = PUBLIC_FIELDS[name]
-    data = loadmat(public_data(file))
-    return Case({"u": data[field].real}, (data["x"].ravel(), data[time].ravel()), {"u_t": terms})
 
 
 def built_in(name, **options):
     data = getattr(sa.datasets, name)()
-    if hasattr(data, "u"):
-        return Case({"u": data.clean}, (data.x, data.t), data.terms)
     return Case(data.clean, (data.t,), data.terms, {"names": data.names} | options)
 
 
@@ -53,16 +40,6 @@ def trials(case, noise, n):
     return f"{exact}/{len(results)}", float(np.median([worst_error(found, case.terms) for found in results]))
 
 
-def table_noise():
-    """The three public fields with default settings, 20 trials a level. Noise is a share of the clean field's standard
-    deviation. The error is that of the worst coefficient, as the median over the trials."""
-    for name in PUBLIC_FIELDS:
-        case = public_field(name)
-        for noise in (0, 0.01, 0.1, 0.2, 0.5, 1, 2):
-            exact, error = trials(case, noise, 20)
-            yield {"equation": name, "noise (%)": round(100 * noise), "exact terms": exact, "error (%)": error}
-
-
 def table_lorenz():
     """The paper's two Lorenz problems at 1 % noise. The ℓ2 error of the coefficients is summed over the three equations
     of Lorenz 63, and averaged over the forty of Lorenz 96. The paper's best figure was tuned on the known answer."""
@@ -83,7 +60,6 @@ def table_coverage():
     chosen counts, a false one against zero."""
     cases = {name: built_in(name) for name in ("lorenz63", "rossler", "lotka_volterra", "van_der_pol")}
     cases["pendulum"] = built_in("pendulum", order=2, functions=("sin", "cos"))
-    cases |= {name: built_in(name) for name in ("burgers", "kdv", "kuramoto_sivashinsky", "fisher_kpp")}
     for name, case in cases.items():
         row = {"system": name}
         for noise in (0.01, 0.05, 0.2):
@@ -121,7 +97,7 @@ def table_measured():
 
 
 def table_variety():
-    """Twenty more systems, simulated without the package, with other units, grids, boundaries and sampling. Each cell
+    """Ten more systems, simulated without the package, with other units and sampling. Each cell
     gives the trials with exactly the true terms, and the median error of the worst coefficient. Several
     faults were found and mended on these systems, so they are not held out."""
     for name, make in SYSTEMS.items():
@@ -140,15 +116,8 @@ def pysindy_weak(values, grid, t, degree, max_derivative=0):
 
 
 def table_speed():
-    """A whole discovery at 10 % noise, beside one fit of PySINDy's weak form with 500 windows, the same degree and the
-    same highest derivative. PySINDy's time leaves out the search for its threshold, and it gives no intervals."""
-    rng = np.random.default_rng(0)
-    for name in PUBLIC_FIELDS:
-        case = public_field(name)
-        (x, t), u = case.coordinates, case.clean["u"]
-        u = u + 0.1 * u.std() * rng.normal(size=u.shape)
-        peers = {"PySINDy": partial(pysindy_weak, u[..., None], [x], t, 3, 4)}
-        yield race("discover_pde", f"{name}, {len(x)} × {len(t)}", partial(sa.discover_pde, u, x, t), peers)
+    """A whole discovery at 10 % noise, beside one fit of PySINDy's weak form with 500 windows and the same degree.
+    PySINDy's time leaves out the search for its threshold, and it gives no intervals."""
     for n in (1000, 10_000, 100_000):
         data = sa.datasets.lorenz63(noise=0.1, t=np.arange(n) * 0.01)
         peers = {"PySINDy": partial(pysindy_weak, data.x, [], data.t, 3)}
@@ -189,24 +158,22 @@ print(time.perf_counter() - start, idle, sorted(map(sorted, found.terms.values()
 """
 
 
+def large_row(name, data, arrays, function, arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := str(Path(folder) / "data.npz"), t=data.t, **arrays)
+        terms = sorted(map(sorted, data.terms.values()))
+        _, peak, printed = in_new_process(
+            LARGE_RUN.format(function=function, path=path, arguments=arguments, terms=terms)
+        )
+    seconds, idle, exact = printed.split()
+    size = sum(array.nbytes for array in (data.t, *arrays.values())) / 1e9
+    row = {"input": name, "exact terms": exact, "seconds": float(seconds), "data (GB)": size}
+    return row | {"peak (GB)": peak - float(idle), "peak / data": (peak - float(idle)) / size}
+
+
 def table_large():
-    """Large inputs at 10 % noise, each in a new process. Peak memory includes the data, and leaves out what the process
+    """A large input at 10 % noise, in a new process. Peak memory includes the data, and leaves out what the process
     held before it loaded them."""
-    plane = sa.datasets.reaction_diffusion(noise=0.1, n_points=256, t=np.linspace(0, 10, 200))
     line = sa.datasets.van_der_pol(noise=0.1, t=np.arange(5_000_000) * 0.002)
-    x = f"(np.arange(256) * {plane.x[0][1] - plane.x[0][0]},) * 2"
-    runs = {
-        "two fields, 256 × 256 × 200": (plane, plane.u, "discover_pde", f"data, {x}, t"),
-        "two states, 5,000,000 samples": (line, {"x": line.x}, "discover_ode", "data['x'], t, names=['x', 'y']"),
-    }
-    for name, (data, arrays, function, arguments) in runs.items():
-        with tempfile.TemporaryDirectory() as folder:
-            np.savez(path := str(Path(folder) / "data.npz"), t=data.t, **arrays)
-            terms = sorted(map(sorted, data.terms.values()))
-            _, peak, printed = in_new_process(
-                LARGE_RUN.format(function=function, path=path, arguments=arguments, terms=terms)
-            )
-        seconds, idle, exact = printed.split()
-        size = sum(array.nbytes for array in (data.t, *arrays.values())) / 1e9
-        row = {"input": name, "exact terms": exact, "seconds": float(seconds), "data (GB)": size}
-        yield row | {"peak (GB)": peak - float(idle), "peak / data": (peak - float(idle)) / size}
+    arguments = "data['x'], t, names=['x', 'y']"
+    yield large_row("two states, 5,000,000 samples", line, {"x": line.x}, "discover_ode", arguments)

@@ -73,7 +73,7 @@ class Experiment:
         return next((f for f in forms if all(found.terms[lhs].keys() == f[lhs].keys() for lhs in f)), None)
 
 
-EXPERIMENTS, UNSEEN = {}, {}
+EXPERIMENTS, UNSEEN, VARIETY = {}, {}, {}
 
 
 def listed_in(table, make):
@@ -81,7 +81,7 @@ def listed_in(table, make):
     return make
 
 
-experiment, unseen = partial(listed_in, EXPERIMENTS), partial(listed_in, UNSEEN)
+experiment, unseen, variety = (partial(listed_in, table) for table in (EXPERIMENTS, UNSEEN, VARIETY))
 
 
 def public_field(name, noise=0.0, spoil=white):
@@ -149,7 +149,9 @@ def heated_rod():
     x, t = np.linspace(0, 1, 241), np.linspace(0, 4, 120)
 
     def source(s):
-        return np.exp(-((x - 0.3) ** 2) / 0.01) * (1 + np.sin(3 * s)) + np.exp(-((x - 0.7) ** 2) / 0.02) * np.cos(s) ** 2
+        return (
+            np.exp(-((x - 0.3) ** 2) / 0.01) * (1 + np.sin(3 * s)) + np.exp(-((x - 0.7) ** 2) / 0.02) * np.cos(s) ** 2
+        )
 
     def rate(s, u):
         return np.pad(0.02 * np.diff(u, 2) * 240**2 + 1.5 * source(s)[1:-1], 1)
@@ -235,3 +237,185 @@ def saturating():
     d = spectral(x)
     u = march(lambda _, u: 0.05 * d(u, 2) - u / (0.4 + u), 1.6 + np.sin(x) + 0.5 * np.cos(4 * x), t)
     return Experiment(u, x, t, {"u_t": {"u_xx": 0.05, "u/(K1 + u)": -1}}, 0.01)
+
+
+@unseen
+def ginzburg_landau():
+    """Complex Ginzburg-Landau, with a fifth of the pixels missing"""
+    x, t = np.arange(192) * 50 / 192, np.linspace(0, 20, 160)
+    d, phase = spectral(x), 2 * np.pi * x / 50
+    start = 0.3 * np.exp(3j * phase) + 0.4 * np.cos(5 * phase) + 0.2j * np.sin(8 * phase + 1)
+    u = march(lambda _, u: u + (1 + 0.8j) * d(u, 2) - (1 - 1.5j) * np.abs(u) ** 2 * u, start, t, "RK45", 1e-7)
+    u[np.random.default_rng(0).random(u.shape) < 0.2] = np.nan
+    return Experiment(u, x, t, {"u_t": {"u": 1, "u_xx": 1 + 0.8j, "|u|^2*u": -1 + 1.5j}}, 0.1)
+
+
+@unseen
+def fokker_planck():
+    """Fokker-Planck in a quadratic well: two runs, noise in proportion"""
+    x, t = np.linspace(-4, 4, 150), np.linspace(0, 2.5, 80)
+    variance = 0.5 + (0.08 - 0.5) * np.exp(-1.6 * t)
+    runs = [np.exp(-((x[:, None] - a * np.exp(-0.8 * t)) ** 2) / (2 * variance)) / variance**0.5 for a in (2.2, -1.0)]
+    return Experiment(runs, x, t, {"u_t": {"u": 0.8, "x*u_x": 0.8, "u_xx": 0.4}}, 0.05, proportional)
+
+
+@unseen
+def sine_gordon():
+    """Sine-Gordon: a kink and an antikink collide"""
+    x, t = np.linspace(-12, 12, 200), np.linspace(-10, 10, 160)
+    u = 4 * np.arctan(np.sinh(0.75 * t) / (0.6 * np.cosh(1.25 * x[:, None])))
+    return Experiment(u, x, t, {"u_tt": {"u_xx": 1, "sin(u)": -1}}, 0.02, options={"order": 2})
+
+
+@unseen
+def telegraph():
+    """A damped string, with three dead sensors and ten lost frames"""
+    x, t = np.linspace(0, 1, 90), np.linspace(0, 4, 240)
+    k = np.pi * np.arange(1, 6)
+    u = (
+        np.sin(np.outer(x, k))
+        * [1, -0.6, 0.4, 0.3, -0.2]
+        @ (np.exp(-0.3 * t) * np.cos(np.outer(np.sqrt(k**2 - 0.09), t)))
+    )
+    u[[20, 47, 48]], u[:, 100:110] = np.nan, np.nan
+    return Experiment(u, x, t, {"u_tt": {"u_xx": 1, "u_t": -0.6}}, 0.05, options={"order": 2})
+
+
+@unseen
+def channel():
+    """A tracer in a measured, uneven and pulsing flow"""
+    x, t = np.arange(160) * np.pi / 80, np.linspace(0, 5, 120)
+    d = spectral(x)
+
+    def speed(s):
+        return (1 + 0.5 * np.sin(x)) * (1 + 0.4 * np.cos(2 * s))
+
+    c = march(lambda s, c: -speed(s) * d(c) + 0.03 * d(c, 2) - 0.2 * c, np.exp(3 * np.cos(x - 2)) / 20, t)
+    terms, controls = {"c_t": {"v*c_x": -1, "c_xx": 0.03, "c": -0.2}}, {"v": np.transpose([speed(s) for s in t])}
+    return Experiment({"c": c}, x, t, terms, 0.05, options={"controls": controls})
+
+
+@unseen
+def patchy_habitat():
+    """Fisher-KPP with a growth rate that varies in space"""
+    x, t = np.arange(160) / 8, np.linspace(0, 6, 100)
+    d, rate = spectral(x), 1 + 0.5 * np.sin(np.pi * x / 5) + 0.3 * np.cos(np.pi * x / 10)
+    u = march(lambda _, u: 0.15 * d(u, 2) + rate * u - u**2, 0.05 + 0.8 * np.cos(0.3 * np.pi * x) ** 8, t)
+    return Experiment(u, x, t, {"u_t": {"u_xx": 0.15, "r(x)*u": 1, "u^2": -1}}, 0.02)
+
+
+def solve_periodic(rate, start, length, t, method="DOP853"):
+    """`rate(d, *fields)` may call `d(field, order)`, the spectral derivative."""
+    n = len(start[0])
+    k = 2j * np.pi * np.fft.rfftfreq(n, length / n)
+
+    def d(u, order=1):
+        return np.fft.irfft(k**order * np.fft.rfft(u), n)
+
+    def flat_rate(_, v):
+        return np.ravel(rate(d, *v.reshape(-1, n)))
+
+    return solve_ivp(flat_rate, t[[0, -1]], np.ravel(start), method, t, rtol=1e-8, atol=1e-10).y.reshape(-1, n, len(t))
+
+
+@variety
+def rod():
+    """Heat in a rod: metres and kelvin, fixed ends"""
+    x, t = np.linspace(0, 0.5, 100), np.linspace(0, 300, 120)
+    k = np.pi / 0.5 * np.arange(1, 6)
+    u = 300 + 40 * x[:, None] + np.sin(np.outer(x, k)) * [30, -20, 15, 8, -6] @ np.exp(-1.1e-4 * np.outer(k**2, t))
+    return Experiment({"u": u}, x, t, {"u_t": {"u_xx": 1.1e-4}})
+
+
+@variety
+def allen_cahn():
+    """Allen-Cahn: insulated ends"""
+    x, t = np.arange(256) / 32, np.linspace(0, 5, 100)
+    start = 0.4 * np.cos(np.pi * x / 2) + 0.3 * np.cos(5 * np.pi * x / 4) - 0.2 * np.cos(2 * np.pi * x)
+    (u,) = solve_periodic(lambda d, u: 0.02 * d(u, 2) + u - u**3, [start], 8, t)
+    return Experiment({"u": u[:129]}, x[:129], t, {"u_t": {"u": 1, "u^3": -1, "u_xx": 0.02}})
+
+
+@variety
+def swift_hohenberg():
+    """Swift-Hohenberg: twenty wavelengths"""
+    x, t = np.arange(256) * 40 * np.pi / 256, np.linspace(0, 20, 100)
+    modes = np.random.default_rng(2).normal(size=(2, 40))
+    start = 0.08 * np.fft.irfft(modes[0] + 1j * modes[1], 256) * 128
+    (u,) = solve_periodic(lambda d, u: -0.6 * u - 2 * d(u, 2) - d(u, 4) - u**3, [start], 40 * np.pi, t, "LSODA")
+    return Experiment({"u": u}, x, t, {"u_t": {"u": -0.6, "u^3": -1, "u_xx": -2, "u_xxxx": -1}})
+
+
+@variety
+def schroedinger():
+    """Nonlinear Schroedinger breather: two fields"""
+    x, t = np.linspace(-5, 5, 256), np.linspace(0, np.pi, 250)
+    s, r = np.meshgrid(t, x)
+    psi = 4 * np.exp(0.5j * s) * (np.cosh(3 * r) + 3 * np.exp(4j * s) * np.cosh(r))
+    psi /= np.cosh(4 * r) + 4 * np.cosh(2 * r) + 3 * np.cos(4 * s)
+    terms = {"u_t": {"v_xx": -0.5, "u^2*v": -1, "v^3": -1}, "v_t": {"u_xx": 0.5, "u^3": 1, "u*v^2": 1}}
+    return Experiment({"u": psi.real, "v": psi.imag}, x, t, terms)
+
+
+@variety
+def porous_medium():
+    """Porous medium: a front with a corner"""
+    x, t = np.linspace(-6, 6, 200), np.linspace(0.5, 3, 100)
+    u = np.maximum(1 - x[:, None] ** 2 / (12 * t ** (2 / 3)), 0) / t ** (1 / 3)
+    return Experiment({"u": u}, x, t, {"u_t": {"(u^2)_xx": 1}})
+
+
+@variety
+def merging_shocks():
+    """Merging viscous shocks: a Chebyshev grid, open ends"""
+    x, t = -4 * np.cos(np.linspace(0, np.pi, 160)), np.linspace(-2, 2, 90)
+    speeds = np.array([2.0, 0.5, -1.0])[:, None, None]
+    waves = np.exp((speeds**2 * t / 2 - speeds * x[:, None]) / 0.5)
+    return Experiment({"u": (speeds * waves).sum(0) / waves.sum(0)}, x, t, {"u_t": {"u*u_x": -1, "u_xx": 0.25}})
+
+
+@variety
+def shallow_water():
+    """Viscous shallow water: small waves on a deep layer"""
+    x, t = np.arange(128) * 100 / 128, np.linspace(0, 12, 150)
+    start = [5 + np.exp(-((x - 40) ** 2) / 50), 0.5 * np.sin(2 * np.pi * x / 100)]
+    h, u = solve_periodic(lambda d, h, u: [-d(h * u), -u * d(u) - 9.81 * d(h) + 2 * d(u, 2)], start, 100, t)
+    return Experiment({"h": h, "u": u}, x, t, {"h_t": {"(h*u)_x": -1}, "u_t": {"h_x": -9.81, "u*u_x": -1, "u_xx": 2}})
+
+
+def _puffs(grid, t, velocity, diffusivity):
+    """Three Gaussian clouds that drift and spread."""
+    *space, time = np.meshgrid(*grid, t, indexing="ij", sparse=True)
+    total = 0.0
+    for centre, width in zip(np.random.default_rng(3).uniform(-1.5, 1, (3, len(grid))), (0.15, 0.3, 0.2), strict=True):
+        cloud = 1.0
+        for x, x0, v, nu in zip(space, centre, velocity, diffusivity, strict=True):
+            variance = width + 2 * nu * time
+            cloud = cloud * np.exp(-((x - x0 - v * time) ** 2) / (2 * variance)) / np.sqrt(variance)
+        total = total + cloud
+    return total
+
+
+@variety
+def plume():
+    """A plume in two dimensions: open edges, unequal diffusion"""
+    grid, t = (np.linspace(-2, 2, 60), np.linspace(-2, 2, 48)), np.linspace(0, 2, 40)
+    terms = {"u_t": {"u_x": -0.8, "u_y": -0.3, "u_xx": 0.05, "u_yy": 0.12}}
+    return Experiment({"u": _puffs(grid, t, (0.8, 0.3), (0.05, 0.12))}, grid, t, terms)
+
+
+@variety
+def cloud():
+    """Diffusion in three dimensions: a 24 x 24 x 24 grid"""
+    grid, t = (np.linspace(-2.5, 2, 24),) * 3, np.linspace(0, 1.5, 20)
+    terms = {"u_t": {"u_xx": 0.1, "u_yy": 0.1, "u_zz": 0.1}}
+    return Experiment({"u": _puffs(grid, t, (0, 0, 0), (0.1, 0.1, 0.1))}, grid, t, terms)
+
+
+@variety
+def string():
+    """A plucked string: second order in time"""
+    x, t = np.linspace(0, 0.65, 80), np.linspace(0, 0.01, 200)
+    k = np.pi / 0.65 * np.arange(1, 7)
+    u = np.sin(np.outer(x, k)) * (1e-3 / np.arange(1, 7) ** 2) @ np.cos(143 * np.outer(k, t))
+    return Experiment({"u": u}, x, t, {"u_tt": {"u_xx": 143**2}}, options={"order": 2})

@@ -136,7 +136,9 @@ class Equations(Record):
 
         return (field_rates if self.variables.axes else rates)(self, x, t, controls)
 
-    def simulate(self, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None, boundary: Any = None) -> Any:
+    def simulate(
+        self, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None, boundary: Any = None
+    ) -> Any:
         """The solution, shaped like the training data. If it blows up, `BlowUpError` says when.
 
         Parameters

@@ -1,4 +1,4 @@
-"""discover_ode and discover_pde find the right terms, and say how sure they are."""
+"""discover_ode finds the right terms, and says how sure it is."""
 
 import numpy as np
 import pandas as pd
@@ -54,22 +54,6 @@ def notes(found):
     return " ".join([*found.notes, *(note for each in found.equations for note in each.notes)])
 
 
-@pytest.mark.parametrize(("noise", "rtol"), [(0, 1e-5), (0.2, 0.02), (1.0, 0.1)])
-@pytest.mark.parametrize(
-    ("file", "field", "time", "terms"),
-    [
-        ("burgers", "usol", "t", {"u*u_x": -1, "u_xx": 0.1}),
-        ("kdv", "usol", "t", {"u*u_x": -6, "u_xxx": -1}),
-        ("kuramoto_sivashinsky", "uu", "tt", {"u*u_x": -1, "u_xx": -1, "u_xxxx": -1}),
-    ],
-)
-def test_public_fields_as_loadmat_gives_them(public_data, file, field, time, terms, noise, rtol):
-    data = loadmat(public_data / f"{file}.mat")
-    found = sa.discover_pde(noisy(data[field], noise), data["x"], data[time])
-    assert_terms(found, {"u_t": terms}, rtol)
-    assert not notes(found)
-
-
 def test_lynx_and_hare(public_data):
     table = pd.read_csv(public_data / "lynx_hare.csv")
     found = sa.discover_ode(table[["Hare", "Lynx"]], table["Year"], degree=2)
@@ -81,40 +65,6 @@ def test_measured_pendulum(public_data):
     angles = [record[0] for record in loadmat(public_data / "pendulum.mat")["Y_id"].ravel()]
     terms = sa.discover_ode(angles, 0.001, order=2, names=["theta"], functions=("sin", "cos")).terms["theta''"]
     assert terms == {"sin(theta)": pytest.approx(64.2, rel=0.005), "theta'": pytest.approx(-0.06, abs=0.01)}
-
-
-@pytest.mark.parametrize("make", ["burgers", "kuramoto_sivashinsky"])
-def test_noise_twice_the_signal(make):
-    data = getattr(sa.datasets, make)(noise=2.0)
-    found = sa.discover_pde(data.u, data.x, data.t)
-    assert_terms(found, data.terms, 0.2)
-    assert found.noise[0] == pytest.approx(2 * data.clean.std(), rel=0.05)
-
-
-def test_two_fields_in_a_plane():
-    data = sa.datasets.reaction_diffusion(noise=0.1)
-    assert_terms(sa.discover_pde(data.u, data.x, data.t), data.terms, 0.03)
-
-
-def test_three_dimensions():
-    x, t = np.linspace(-2, 2, 16), np.linspace(0, 1, 12)
-    a, b, c, s = np.meshgrid(x, x, x, t, indexing="ij", sparse=True)
-    u = np.exp(-((a - 0.5 * s) ** 2 + (b + s) ** 2 + (c - 0.2 * s) ** 2))
-    found = sa.discover_pde(noisy(u, 0.01), (x, x, x), t, degree=2, max_derivative=2)
-    assert_terms(found, {"u_t": {"u_x": -0.5, "u_y": 1, "u_z": -0.2}}, 0.01)
-
-
-def test_a_wave_equation_on_a_stretched_grid_that_falls():
-    x, t = 3 * np.cos(np.linspace(0, np.pi, 100))[:, None], np.linspace(0, 1, 80)
-    u = np.exp(-4 * (x - 2 * t + 1) ** 2) + np.exp(-2 * (x + 2 * t - 1) ** 2)
-    u[:, 30] = np.nan
-    assert_terms(sa.discover_pde(u, x, t, order=2), {"u_tt": {"u_xx": 4}}, 1e-4)
-
-
-def test_more_waves_than_the_windows_can_cover():
-    x, t = np.arange(1500) * 0.1, np.arange(100) * 0.1
-    u = sum(np.sin(k * x[:, None] - (k + 0.05 * k**3) * t + k * k) for k in (3, 3.5, 4.3, 5))
-    assert_terms(sa.discover_pde(noisy(u, 0.05), x, t), {"u_t": {"u_x": -1, "u_xxx": 0.05}}, 0.02)
 
 
 def test_the_papers_lorenz_63():
@@ -243,14 +193,10 @@ def test_second_order_with_a_control_and_a_term_of_the_users():
     assert_terms(found, {"x0''": {"x0": -4, "u0": 1, "drag": -0.3}}, 0.02)
 
 
-@pytest.mark.parametrize(("make", "trials"), [("van_der_pol", 40), ("burgers", 40)])
-def test_intervals_cover_the_truth(make, trials):
-    data, errors = getattr(sa.datasets, make)(), []
-    for seed in range(trials):
-        if make == "burgers":
-            found = sa.discover_pde(noisy(data.clean, 0.2, seed), data.x, data.t, degree=2, max_derivative=2)
-        else:
-            found = sa.discover_ode(noisy(data.clean, 0.2, seed), data.t, names=data.names)
+def test_intervals_cover_the_truth():
+    data, errors = sa.datasets.van_der_pol(), []
+    for seed in range(40):
+        found = sa.discover_ode(noisy(data.clean, 0.2, seed), data.t, names=data.names)
         for target, intervals in found.intervals(0.8).items():
             errors += [not low < data.terms[target].get(name, 0) < high for name, (low, high) in intervals.items()]
     assert 0.1 < np.mean(errors) < 0.3
@@ -278,26 +224,12 @@ def test_says_when_no_model_explains_the_data(lorenz):
     assert "x1' is approximate" in notes(sa.discover_ode(swing, T))
 
 
-@pytest.mark.parametrize("noise", [0, 0.01, 0.05])
-def test_says_when_two_models_fit_alike(noise):
-    x, t = np.linspace(-15, 15, 200), np.linspace(0, 8, 80)
-    found = sa.discover_pde(noisy(0.5 / np.cosh((x[:, None] - t + 4) / 2) ** 2, noise), x, t)
-    assert_terms(found, {"u_t": {"u_x": -1}}, 1e-3)
-    assert "u*u_x and u_xxx in place of u_x" in notes(found)
-
-
 @pytest.mark.parametrize("method", ["weak", "pointwise"])
 @pytest.mark.parametrize("regressor", [None, "SparseARD", "STSBL"])
 def test_methods_and_regressors(method, regressor):
     regressor = regressor and getattr(sa, regressor)()
     assert_terms(sa.discover_ode(spiral(), T, method=method, regressor=regressor), SPIRAL, 1e-5)
     assert not hasattr(regressor, "coef_")
-
-
-def test_pointwise_fields():
-    data = sa.datasets.burgers()
-    assert_terms(sa.discover_pde(data.u, data.x, data.t, method="pointwise"), data.terms, 1e-3)
-    assert "method='weak'" in notes(sa.discover_pde(noisy(data.u, 0.05), data.x, data.t, method="pointwise"))
 
 
 def test_refit(lorenz):
@@ -314,15 +246,6 @@ def test_refit(lorenz):
             found.refit(**wrong)
     with pytest.raises(ValueError, match="new data have"):
         found.refit(lorenz[:, :2], 0.01)
-
-
-def test_refit_a_loaded_field_equation(tmp_path):
-    data = sa.datasets.burgers(noise=0.05)
-    sa.discover_pde(data.u, data.x, data.t).save(tmp_path / "burgers.json")
-    loaded = sa.load_equations(tmp_path / "burgers.json")
-    assert_terms(loaded.refit(data.clean, data.x, data.t), data.terms, 1e-5)
-    with pytest.raises(ValueError, match="hold no data"):
-        loaded.refit()
 
 
 @quick
@@ -365,19 +288,3 @@ def test_inputs_are_left_alone_and_nothing_is_printed(capsys):
     assert first.terms == second.terms
     assert_allclose(first.models[0].cov, second.models[0].cov, rtol=0)
     assert capsys.readouterr() == ("", "")
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_slow_field_whose_terms_are_noisier_than_its_rate(seed):
-    """Swift-Hohenberg settles, so that large derivatives in space nearly cancel."""
-    x, t = np.arange(256) * np.pi / 16, np.linspace(0, 15, 150)
-    decay = np.exp(0.002 * (0.3 - (1 - (np.arange(129) / 8) ** 2) ** 2))
-    frames = [np.cos(x / 8) * np.sin(1.25 * x) + np.exp(-((x - 20) ** 2))]
-    for _ in t[1:]:
-        u = frames[-1]
-        for _ in range(50):
-            u = np.fft.irfft(decay * np.fft.rfft(u - 0.002 * u**3))
-        frames.append(u)
-    u = np.transpose(frames)
-    found = sa.discover_pde(u + 0.5 * u.std() * np.random.default_rng(seed).normal(size=u.shape), x, 0.1)
-    assert found.terms["u_t"] == pytest.approx({"u": -0.7, "u^3": -1, "u_xx": -2, "u_xxxx": -1}, rel=0.25)

@@ -181,7 +181,7 @@ def finite_diff(
     spacing: ArrayLike,  # The step between samples, or their coordinates along `axis`
     order: int = 1,  # Which derivative
     accuracy: int = 6,  # Even: the error shrinks like the spacing to this power, at the edges too
-    axis: int = 0,
+    axis: int = 0,  # Of `u`, along which to differentiate
 ) -> Floats:  # Shaped like `u`
     "A derivative of sampled data by finite differences."
     if np.iscomplexobj(u):

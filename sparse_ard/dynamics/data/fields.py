@@ -95,7 +95,7 @@ def _read_run(u: Any, x: Any, t: Any, controls: Any) -> _Run:
 
 # %% ../../../nbs/dynamics/data/05_fields.ipynb #357f9ec5
 def _lines_with_data(values: Sequence[Any], names: Sequence[str]) -> list[Mask]:
-    "For each axis, the places at which every variable has at least one sample."
+    "The frames in which every variable has a sample, and for each axis of space the stretch in which it has."
     kept = [np.ones(n, dtype=bool) for n in values[0].shape]
     for field, name in zip(values, names, strict=True):
         with np.errstate(all="ignore"):
@@ -105,7 +105,7 @@ def _lines_with_data(values: Sequence[Any], names: Sequence[str]) -> list[Mask]:
             raise ValueError(f"Every value of {name} is NaN or infinite. Drop that field.")
         for axis, places in enumerate(kept):
             places &= np.asarray(seen.any(axis=tuple(set(range(field.ndim)) - {axis})))
-    return kept
+    return kept[:1] + [np.logical_or.accumulate(e) & np.logical_or.accumulate(e[::-1])[::-1] for e in kept[1:]]
 
 
 def field_samples(variables: Variables, given: Training, layout: str) -> tuple[Samples, ...]:

@@ -86,7 +86,8 @@ def proportional_part(lines: Floats, rough: Floats) -> tuple[float, float] | Non
         return None
     bins = np.digitize(size, np.linspace(size.min(), np.quantile(size, 0.99), _N_BINS + 1)[1:-1])
     full = [bins == k for k in range(_N_BINS) if np.count_nonzero(bins == k) >= _LEAST_IN_BIN]
-    levels = np.array([noise_level(rough[each]) ** 2 for each in full])
+    most = 9 * max((noise_level(rough[each]) ** 2 for each in full), default=0)  # Beyond this lie fronts and glitches
+    levels = np.array([np.minimum(rough[each] ** 2, most).mean() for each in full])
     if len(full) < 3 or levels[-1] <= 4 * levels[0] or (np.diff(np.sqrt(levels)) < -0.3 * np.sqrt(levels[:-1])).any():
         return None
     levels, unit = np.maximum(levels / levels[-1], 1e-4), levels[-1] / (noise_level(rough) ** 2 or levels[-1])

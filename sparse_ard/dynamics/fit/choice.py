@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Support', 'EXACT', 'MOST_COLUMNS', 'SYSTEMATIC_DOF', 'LARGEST_IMITATION', 'triangle', 'Regression', 'prior_for',
-           'completed', 'simplest', 'beam', 'pruned', 'weigh', 'Ranking', 'rank']
+           'completed', 'simplest', 'beam', 'least_sizes', 'pruned', 'weigh', 'Ranking', 'rank']
 
 # %% ../../../nbs/dynamics/fit/01_choice.ipynb #cfa5304a
 from collections.abc import Iterable, Sequence
@@ -35,10 +35,11 @@ def triangle(table: Floats) -> Floats:
 class Regression:
     "Least squares on any subset of the columns, accurate however close the fit."
 
-    def __init__(self, matrix: Floats, target: Floats) -> None:
+    def __init__(self, matrix: Floats, target: Floats, least: Floats | float = NEGLIGIBLE) -> None:
         table = np.column_stack([matrix, target])
         self.matrix, self.target = matrix, target
         self.n_rows, self.n_terms = matrix.shape
+        self.least = np.broadcast_to(least, self.n_terms)  # For each column, the size below which it is no term
         lengths = np.linalg.norm(table, axis=0)
         self.total, self.lengths = float(lengths[-1] ** 2), np.where(lengths > 0, lengths, 1)
         self.usable, self._scaled = lengths[:-1] > 0, table / self.lengths
@@ -147,6 +148,11 @@ SYSTEMATIC_DOF = 5  # ν: a smooth error has a few lobes
 LARGEST_IMITATION = 3e-3  # δ: about what a solver leaves at its usual tolerance of 10⁻³
 
 
+def least_sizes(terms: Sequence[Term]) -> Floats:
+    "How small each term may be. A simulation's grid errs by high derivatives, and by far more than its time steps."
+    return np.array([LARGEST_IMITATION if term.derivative_order > 2 else NEGLIGIBLE for term in terms])
+
+
 def _variance(regression: Regression, support: Support, noise: float) -> float:
     "σ² + τ², as a fraction of the target's sum of squares."
     left = regression.fraction(support)
@@ -156,7 +162,7 @@ def _variance(regression: Regression, support: Support, noise: float) -> float:
 
 def pruned(regression: Regression, prior: SupportPrior, support: Support) -> Support:
     "Without the terms that are so small as to be error in the equation, however well they are measured."
-    return completed(prior, np.array(support, dtype=int)[regression.sizes(support) > NEGLIGIBLE])
+    return completed(prior, np.array(support, dtype=int)[regression.sizes(support) > regression.least[list(support)]])
 
 
 def _weighable(table: Floats) -> Floats:

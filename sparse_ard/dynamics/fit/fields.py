@@ -39,7 +39,12 @@ def _richest(data: Surveyed, plain: Choice, options: Mapping[str, Any]) -> Equat
     if plain.excess > SLIGHT or (places and len(terms) > 2):
         richer.append(with_profile(data, plain, options.get("max_derivative", 4)))
     is_explained = any(each and each[0].excess <= SLIGHT for each in richer)
-    if (plain.excess > SLIGHT or n_powers > 2) and not is_explained and options.get("degree") is None and not data.variables.is_complex:
+    if (
+        (plain.excess > SLIGHT or n_powers > 2)
+        and not is_explained
+        and options.get("degree") is None
+        and not data.variables.is_complex
+    ):
         richer.append(with_reaction(data, plain))
     better = [each for each in richer if each and improves(each[0], plain)]
     return judged_equation(

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .choice import Regression, Support, pruned, rank, weigh
+from .choice import Regression, Support, least_sizes, pruned, rank, weigh
 from .rivals import close_rivals, stand_ins, tempered
 from .rows import Rows
 from ..forms.whitening import Whitened, noise_margin
@@ -64,7 +64,9 @@ class Linearised:
 def neutral(rows: Rows, equation: int) -> Linearised:
     "The rows of one equation as they stand."
     n_terms = len(rows.terms)
-    return Linearised(Regression(rows.matrix[:, :n_terms], rows.matrix[:, n_terms + equation]), equation)
+    return Linearised(
+        Regression(rows.matrix[:, :n_terms], rows.matrix[:, n_terms + equation], least_sizes(rows.terms)), equation
+    )
 
 # %% ../../../nbs/dynamics/fit/02_fitting.ipynb #b1dba2bc
 def settle(
@@ -89,7 +91,12 @@ def settle(
         coef, previous = step.fit(tuple(range(len(support))))[0], coef
         if n_earlier and np.sum((columns @ (coef - previous)) ** 2) <= variance + 1e-24 * step.total:
             break
-    return Linearised(Regression(white.matrix[:, :n_terms], target), plain.equation, white, np.sum((ridge @ coef) ** 2))
+    return Linearised(
+        Regression(white.matrix[:, :n_terms], target, plain.regression.least),
+        plain.equation,
+        white,
+        np.sum((ridge @ coef) ** 2),
+    )
 
 # %% ../../../nbs/dynamics/fit/02_fitting.ipynb #a6d68d3f
 @dataclass(frozen=True, eq=False)

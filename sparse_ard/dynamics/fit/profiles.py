@@ -122,16 +122,19 @@ class ProfileReading(Reading):
         return model_of(terms, coef, cov, self.rows.variables.is_complex)
 
 # %% ../../../nbs/dynamics/fit/08_profiles.ipynb #1f234220
-def _without_repeats(choice: Choice, n_plain: int) -> Choice:
-    "A constant coefficient beside a curve for the same term is no other model than the curve alone."
+def _without_repeats(choice: Choice, groups: Sequence[tuple[_Family, range]]) -> Choice:
+    "A curve with a constant or a second curve beside it, for the same term, is no other model than one curve."
     table, costs, gaps = choice.about.regression.table, dict[Support, float](), dict[Support, float]()
+    n_plain = groups[0][1][0]
     for support, cost in choice.costs.items():
+        if len(set(names := [(e.name, e.axis) for e, columns in groups if columns[0] in support])) < len(names):
+            continue
         basis = np.linalg.qr(table[:, [j for j in support if j >= n_plain]])[0]
         apart = np.linalg.norm(table[:, support] - basis @ (basis.T @ table[:, support]), axis=0) > 1e-6
         kept = tuple(j for j, is_apart in zip(support, apart, strict=True) if is_apart or j >= n_plain)
         costs.setdefault(kept, cost)
         gaps.setdefault(kept, choice.gaps[support])
-    return replace(choice, costs=costs, gaps=gaps)
+    return replace(choice, costs=costs, gaps=gaps) if costs else choice
 
 
 def with_profile(data: Surveyed, plain: Choice, max_derivative: int) -> tuple[Choice, Reading] | None:
@@ -153,5 +156,5 @@ def with_profile(data: Surveyed, plain: Choice, max_derivative: int) -> tuple[Ch
     for _, columns in groups:
         held = replace(prior, always=columns, allowed=np.isin(range(len(terms)), [*range(n), *columns]))
         starts += [completed(held, ()), rank(regression, held, eliminate=False).best]
-    choice = _without_repeats(choose(rows, equation, prior, starts), n)
+    choice = _without_repeats(choose(rows, equation, prior, starts), groups)
     return (choice, ProfileReading(rows, groups)) if max(choice.best, default=0) >= n else None

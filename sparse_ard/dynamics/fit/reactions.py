@@ -92,7 +92,7 @@ def first_values(data: Surveyed, given: Given, library: Sequence[Term], start: M
     return values | dict(zip(outer, found.x.tolist(), strict=True))
 
 # %% ../../../nbs/dynamics/fit/40_reactions.ipynb #2c42cc9d
-_DEGREE = 9  # Follows a saturation that sets in at a tenth of the range, to a few parts in a thousand
+_DEGREE = 13  # Follows two periods of a sine, or a saturation that sets in at a tenth of the range, to a part in 10³
 _N_SHAPES = 3  # That are fitted exactly
 
 
@@ -106,7 +106,7 @@ def _promising(data: Surveyed, plain: Choice, field: int) -> list[tuple[Candidat
     levels[0] += 1e-3 * (high - low) * (levels[0] == 0)
     kept = [term for j in plain.best if not set((term := plain.rows.terms[j]).leaves) <= {u}]
     rows = rows_of(data, [*kept, *(u**k if k else ONE for k in range(_DEGREE + 1))])
-    about = settle(rows, neutral(rows, equation), tuple(range(len(kept) + 5)))
+    about = settle(rows, neutral(rows, equation), tuple(range(len(kept) + 8)))
     if about.excess(tuple(range(len(rows.terms)))) > max(SLIGHT, plain.excess / 3):
         return []  # No function of this field is what was missing
     regression = about.regression
@@ -122,7 +122,9 @@ def _promising(data: Surveyed, plain: Choice, field: int) -> list[tuple[Candidat
                 e.name: float(np.exp(v) if e.positive else v) for e, v in zip(shape.parameters, point, strict=True)
             }
             with np.errstate(all="ignore"):
-                curve = np.nan_to_num(evaluate(with_values(shape.term, values), {u: levels}), posinf=0, neginf=0)
+                curve = evaluate(with_values(shape.term, values), {u: levels})
+            if not np.abs(curve).max() < 1e100:
+                continue
             trial = Regression(np.column_stack([fixed, powers @ (to_powers @ curve), powers[:, :2]]), regression.target)
             for extra in (), (len(kept) + 1,), (len(kept) + 2,):  # Alone, with a constant, and with a linear term
                 cost = trial.n_rows * np.log(trial.fraction((*range(len(kept) + 1), *extra))) + 10 * len(extra)
@@ -137,7 +139,9 @@ def _fitted_shape(
     equation, terms = plain.about.equation, plain.rows.terms
     names = {name: data.variables.unused(f"{name}{equation + 1}") for name in values}
     term = substitute(shape.term, {parameter(old): parameter(new) for old, new in names.items()})
-    bounds: dict[str, Any] = {names[e.name]: tuple(np.exp(e.bounds) if e.positive else e.bounds) for e in shape.parameters}
+    bounds: dict[str, Any] = {
+        names[e.name]: tuple(np.exp(e.bounds) if e.positive else e.bounds) for e in shape.parameters
+    }
     given = Given({equation: Side({term: parameter(UNNAMED)}, True)}, bounds)
     # Higher powers would imitate a change in the parameters, and leave them adrift.
     few = [

@@ -92,8 +92,9 @@ def _unseen(choice: Choice) -> dict[Term, Unseen]:
     with np.errstate(divide="ignore", invalid="ignore"):
         sizes = np.where(lengths > 1e-12, (np.abs(rest[:, -1] @ rest[:, :-1]) / lengths + 2 * error) / lengths, np.inf)
     unseen, kept = dict[Term, Unseen](), {split_number(choice.rows.terms[j])[1] for j in best}
+    # A term that a varying coefficient spans is part of it, and not hidden.
     for j, size in zip(others, sizes.tolist(), strict=True):
-        if (term := split_number(choice.rows.terms[j])[1]) not in kept:
+        if (term := split_number(choice.rows.terms[j])[1]) not in kept and not (size == np.inf and choice.prior.groups):
             unseen[term] = max(
                 Unseen(size * regression.lengths[-1] / regression.lengths[j], size), unseen.get(term, Unseen(0, 0))
             )
@@ -101,16 +102,19 @@ def _unseen(choice: Choice) -> dict[Term, Unseen]:
 
 # %% ../../../nbs/dynamics/fit/03_verdicts.ipynb #e2c50e56
 def _rival(choice: Choice, drifts: bool) -> Support | None:
-    "A support that is nearly as probable as the best, or that fits as well and is hardly larger."
+    "A support that is nearly as probable as the best, or the simplest that fits as well and is hardly larger."
     (best, least), *others = choice.costs.items()
     fraction = choice.about.regression.fraction
     # A precise fit that ties with one of a term more is how a conserved quantity shows.
     largest, exact = len(best) + (2 if drifts else fraction(best) < NEGLIGIBLE), NEGLIGIBLE ** (2 if drifts else 3.5)
-    for support, cost in others:
-        ties = (choice.gaps[support] < CLOSE and fraction(best) < 0.25) or fraction(support) < exact
-        if cost < least + CLOSE or (ties and len(support) <= largest and not set(best) <= set(support)):
-            return support
-    return None
+    ties = [
+        each
+        for each, _ in others
+        if (choice.gaps[each] < CLOSE and fraction(best) < 0.25) or fraction(each) < exact
+        if len(each) <= largest and not set(best) <= set(each)
+    ]
+    close = [each for each, cost in others[:1] if cost < least + CLOSE]
+    return min(ties if drifts and ties else close or ties, key=choice.prior.cost, default=None)
 
 
 def notes_on_fit(rows: Rows, about: Linearised, support: Support, searched: bool = True) -> list[str]:

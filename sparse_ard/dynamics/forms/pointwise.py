@@ -91,7 +91,9 @@ def pointwise_pde_system(
     rows = np.flatnonzero(inside)
     rows = rows[_kept_rows(len(rows), n_rows or _affordable_rows(library), random_state)]
     places = dict(zip([TIME, *map(coordinate, reversed(range(len(grid))))], np.ix_(times, *grid[::-1]), strict=True))
-    matrix = Evaluator(values, partial(_space_derivative, grid=(*grid, times)), rows=rows, given=places).matrix(library.terms)
+    matrix = Evaluator(values, partial(_space_derivative, grid=(*grid, times)), rows=rows, given=places).matrix(
+        library.terms
+    )
     order, n_fields = library.variables.order, len(library.variables.names)
     targets = [_time_derivative(field, times, order).ravel()[rows] for field in values[:n_fields]]
     return System(library, matrix, np.column_stack(targets))

@@ -123,7 +123,9 @@ def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Float
     pilots = [pilot(each, block.axes, widths) if i in noisy else each for i, each in enumerate(values)]
     pilots += [_estimated(by, values[by.variable], pilots[by.variable], block) for by in block.inputs if by.axes]
     core = {by: np.ascontiguousarray(each[block.core]) for by, each in zip(block.inputs, pilots, strict=True)}
-    remainders: dict[Term, Floats] = {variable(i): values[i][block.core] - core[variable(i)] for i in noisy if widths.max() > 1}
+    remainders: dict[Term, Floats] = {
+        variable(i): values[i][block.core] - core[variable(i)] for i in noisy if widths.max() > 1
+    }
     points = [block.axes[0].points[block.core], *(axis.points for axis in block.axes[1:])]
     with np.errstate(all="ignore"):  # A term that overflows is reported by name, later
         share = _integrate(block, _debiased(core, found, points), remainders)

@@ -24,7 +24,9 @@ def denoised(values: Floats, coordinates: Sequence[Floats], noise: float, is_per
     "Part of a field, with a number everywhere and little of its noise."
     values = np.asarray(values)
     if not np.isfinite(values).any():
-        raise ValueError("The data have no values at their start or at an edge. Crop the field to where it was measured.")
+        raise ValueError(
+            "The data have no values at their start or at an edge. Crop the field to where it was measured."
+        )
     if not np.isfinite(values).all():
         values = interpolated(values, tuple(map(Axis.of, coordinates)))[0]
     if not noise:
@@ -44,7 +46,10 @@ def run_on(record: Record, times: Floats) -> Training:
     data = record.training_data()
     for run in map(data.run, range(len(data.times))):
         (grid,), (own,) = run.grids, run.times
-        same = all(a.shape == b.shape and np.allclose(a, b, 0, 1e-6 * np.ptp(b)) for a, b in zip(grid, record.grid, strict=True))
+        same = all(
+            a.shape == b.shape and np.allclose(a, b, 0, 1e-6 * np.ptp(b))
+            for a, b in zip(grid, record.grid, strict=True)
+        )
         if same and np.allclose(times[[0, -1]], times[[0, -1]].clip(own[0], own[-1]), 0, 1e-6 * np.ptp(own)):
             return run
     raise ValueError(
@@ -57,11 +62,15 @@ def _at(curve: Callable[[float], Floats], low: float, high: float, time: float) 
     return curve(min(max(time, low), high))
 
 
-def measured_edge(record: Record, run: Training, axis: int, way: int, kept: Sequence[slice]) -> Callable[[float], Floats]:
-    "The fields at any time near one end of an axis, from that end inwards. `way` is 1 for the first end, and −1 for the last."
+def measured_edge(
+    record: Record, run: Training, axis: int, way: int, kept: Sequence[slice]
+) -> Callable[[float], Floats]:
+    "The fields at any time near one end of an axis, from that end inwards. `way` is 1 at the first end, or −1."
     (grid,), (times,), n = run.grids, run.times, len(record.models)
     slab = [slice(None, _SLAB if way > 0 else -_SLAB - 1, way) if i == axis else part for i, part in enumerate(kept)]
     coordinates = [*(points[part] for points, part in zip(grid, slab, strict=True)), times]
-    fields = np.array([denoised(e[*slab], coordinates, noise) for e, noise in zip(run.values, record.noise or [0] * n, strict=False)])
+    fields = np.array(
+        [denoised(e[*slab], coordinates, noise) for e, noise in zip(run.values, record.noise or [0] * n, strict=False)]
+    )
     outer = fields.take(range(min(5, fields.shape[axis + 1])), axis + 1)  # No derivative in the library needs more
     return partial(_at, make_interp_spline(times, outer, min(3, len(times) - 1), axis=-1), times[0], times[-1])

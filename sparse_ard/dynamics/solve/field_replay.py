@@ -31,17 +31,29 @@ def _boundary(record: Record, fields: Floats) -> list[str]:
     ]
 
 
-def _simulated(record: Record, fields: Floats, times: Floats) -> Floats:
-    run, n, boundary = record.training_data(), len(fields), _boundary(record, fields)
+def _solved(record: Record, fields: Floats, times: Floats, boundary: list[str]) -> Floats:
+    run, n = record.training_data(), len(fields)
     noise, is_periodic = record.noise or (0.0,) * n, set(boundary) == {"periodic"}
     early = np.array([denoised(field[..., :3], [*record.grid, times[:3]], 0) for field in fields])
     start = [denoised(field[..., 0], record.grid, std, is_periodic) for field, std in zip(early, noise, strict=True)]
     if record.variables.order == 2:
         step, rates = times[1] - times[0], finite_diff(early, times[:3], accuracy=2, axis=-1)[..., 0]
         start += [denoised(e, record.grid, 2.5 * std / step, is_periodic) for e, std in zip(rates, noise, strict=True)]
-    curves = [make_interp_spline(run.times[0], denoised(e, [*record.grid, *run.times], 0), 1, axis=-1) for e in run.values[n:]]
+    curves = [
+        make_interp_spline(run.times[0], denoised(e, [*record.grid, *run.times], 0), 1, axis=-1) for e in run.values[n:]
+    ]
     first = np.array(start, complex if record.variables.is_complex else float)
     return solve_fields(record, first, times, lambda time: [curve(time) for curve in curves], boundary, 1e-5)
+
+
+def _simulated(record: Record, fields: Floats, times: Floats, boundary: list[str]) -> Floats:
+    solution = _solved(record, fields, times, boundary)
+    squares, slight = np.ma.masked_invalid(np.abs(solution - fields) ** 2), 1e-3 * np.nanvar(fields)
+    checked = [
+        "data" if squares.take([0, -1], i).mean() > 2 * squares.mean() + slight else e
+        for i, e in enumerate(boundary, 1)
+    ]
+    return solution if checked == boundary else _simulated(record, fields, times, checked)
 
 
 def replay_fields(record: Record, trajectory: int = 0) -> Replay:
@@ -53,6 +65,6 @@ def replay_fields(record: Record, trajectory: int = 0) -> Replay:
     kept = seen[:: math.ceil(len(seen) / (400 if len(space) == 1 else 21))]
     fields, times = np.stack([np.asarray(field[..., kept]) for field in run.values[:n]]), run.times[0][kept]
     try:
-        return attempt(times, fields, lambda: _simulated(record, fields, times))
+        return attempt(times, fields, lambda: _simulated(record, fields, times, _boundary(record, fields)))
     except ValueError as error:
         return Replay(times, fields, np.full(fields.shape, np.nan), f"Not simulated. {error}")

@@ -53,7 +53,9 @@ def _kinds(boundary: Any, n_axes: int) -> list[tuple[str, str]]:
     each = [boundary or "periodic"] * n_axes if boundary is None or isinstance(boundary, str) else boundary
     each = [each] if n_axes == 1 and np.shape(each) == (2,) else each
     if not isinstance(each, list | tuple) or len(each) != n_axes:
-        raise ValueError(f"boundary must be one of {BOUNDARIES}, or a list with one, or a pair, for each axis of space.")
+        raise ValueError(
+            f"boundary must be one of {BOUNDARIES}, or a list with one, or a pair, for each axis of space."
+        )
     pairs = [tuple(pair) if isinstance(pair, list | tuple) and len(pair) == 2 else (pair, pair) for pair in each]
     for low, high in pairs:
         check_choice("boundary", low, BOUNDARIES)
@@ -94,7 +96,9 @@ def _start(record: Record, start: Any) -> Floats:
         raise ValueError("start is complex, but these equations were found for real fields.")
     finite_floats(np.abs(fields), "start")
     if fields.shape != (len(wanted), *shape) and (fields.shape, len(wanted)) != (shape, 1):
-        raise ValueError(f"start must hold {wanted}, each with the grid's shape {shape}, but its shape is {fields.shape}.")
+        raise ValueError(
+            f"start must hold {wanted}, each with the grid's shape {shape}, but its shape is {fields.shape}."
+        )
     return fields.reshape(len(wanted), *shape).astype(complex if variables.is_complex else float)
 
 
@@ -108,7 +112,11 @@ def _controls(record: Record, controls: Any, times: Floats) -> Callable[[float],
     "The control fields at any time."
     names, shape = record.variables.controls, tuple(map(len, record.grid))
     if (controls is None) != (not names):
-        needed = f"give {list(names)} on the grid at each time, or a function of time" if names else "these equations have none"
+        needed = (
+            f"give {list(names)} on the grid at each time, or a function of time"
+            if names
+            else "these equations have none"
+        )
         raise ValueError(f"controls {'are missing' if names else 'were given'}: {needed}.")
 
     def listed(given: Any, n_times: int) -> list[Floats]:
@@ -116,7 +124,9 @@ def _controls(record: Record, controls: Any, times: Floats) -> Callable[[float],
         if len(each := in_order(named, names, "controls")) != len(names):
             raise ValueError(f"controls must be a dict with the names {list(names)}.")
         dims = (*record.variables.axes, record.time_dim or "t")
-        fields = [np.asarray(spread_out(in_dims(e, dims, k), (*shape, n_times), k)) for e, k in zip(each, names, strict=True)]
+        fields = [
+            np.asarray(spread_out(in_dims(e, dims, k), (*shape, n_times), k)) for e, k in zip(each, names, strict=True)
+        ]
         return [finite_floats(field, "controls") for field in fields]
 
     if callable(controls):
@@ -129,7 +139,9 @@ def _by_modes(record: Record, start: Floats, times: Floats, rtol: float | None) 
     n = len(record.models)
     rates = {leaf: variable(i) for i, leaf in enumerate(record.variables.state) if i >= n}
     models = [Model.exact({each: 1.0}) for each in rates.values()]
-    models += [replace(m, terms=tuple(substitute(with_values(e, m.values), rates) for e in m.terms)) for m in record.models]
+    models += [
+        replace(m, terms=tuple(substitute(with_values(e, m.values), rates) for e in m.terms)) for m in record.models
+    ]
     periods = [len(points) * (points[-1] - points[0]) / (len(points) - 1) for points in record.grid]
     return solve_pde(models, start, periods, times, rtol)
 
@@ -145,7 +157,10 @@ def solve_fields(
     "The solution as one array."
     kinds, n = _kinds(boundary, len(record.grid)), len(record.models)
     lengths = _one_period(record, start, kinds, boundary is not None)
-    kept, repeats = tuple(map(slice, lengths)), [(0, 0), *((0, e) for e in np.subtract(start.shape[1:], lengths)), (0, 0)]
+    kept, repeats = (
+        tuple(map(slice, lengths)),
+        [(0, 0), *((0, e) for e in np.subtract(start.shape[1:], lengths)), (0, 0)],
+    )
     cut = replace(record, grid=tuple(points[part] for points, part in zip(record.grid, kept, strict=True)))
 
     def on_whole_grid(solution: Floats) -> Floats:
@@ -161,7 +176,16 @@ def solve_fields(
             return on_whole_grid(_by_modes(cut, start[:, *kept], times, rtol))
         edges = [(edge(low, axis, 1), edge(high, axis, -1)) for axis, (low, high) in enumerate(kinds)]
         return on_whole_grid(
-            solve_lines(cut.variables, cut.models, cut.grid, edges, start[:, *kept], times, lambda t: [e[kept] for e in controls(t)], rtol)
+            solve_lines(
+                cut.variables,
+                cut.models,
+                cut.grid,
+                edges,
+                start[:, *kept],
+                times,
+                lambda t: [e[kept] for e in controls(t)],
+                rtol,
+            )
         )
     except BlowUpError as error:
         raise BlowUpError(error.time, on_whole_grid(error.partial)) from None
@@ -175,7 +199,13 @@ def _like_data(record: Record, solution: Floats, t: Any) -> Any:
 
 
 def simulate_fields(
-    record: Record, start: Any, t: Any, controls: Any = None, x: Any = None, rtol: float | None = None, boundary: Any = None
+    record: Record,
+    start: Any,
+    t: Any,
+    controls: Any = None,
+    x: Any = None,
+    rtol: float | None = None,
+    boundary: Any = None,
 ) -> Any:
     "The solution in the form in which the training data came."
     check_rtol(rtol)

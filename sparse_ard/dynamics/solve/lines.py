@@ -38,7 +38,11 @@ def _difference_matrix(points: Floats, order: int, is_periodic: bool) -> Any:
     matrix = sparse.csr_array((n, n))
     for reach in range(least, least + 3):
         rows, steps = index[reaches == reach, None], np.arange(-reach, reach + 1)
-        offsets = steps * (points[-1] - points[0]) / (n - 1) + 0 * rows if is_periodic else points[rows + steps] - points[rows]
+        offsets = (
+            steps * (points[-1] - points[0]) / (n - 1) + 0 * rows
+            if is_periodic
+            else points[rows + steps] - points[rows]
+        )
         places = np.repeat(rows, len(steps)), ((rows + steps) % n).ravel()
         matrix += sparse.csr_array((_weights(offsets, order).ravel(), places), (n, n))
     return matrix
@@ -90,7 +94,9 @@ class _Lines:
         self.is_periodic = [low.kind == "periodic" for low, _ in edges]
         self._layers = [0 if wraps else reach for wraps, reach in zip(self.is_periodic, self.reaches, strict=True)]
         if any(len(points) < 2 * reach + 2 for points, reach in zip(grid, self.reaches, strict=True)):
-            raise ValueError(f"These derivatives need {2 * max(self.reaches) + 2} points along an axis. Give a finer grid.")
+            raise ValueError(
+                f"These derivatives need {2 * max(self.reaches) + 2} points along an axis. Give a finer grid."
+            )
         self.inner = (slice(None), *(slice(n, len(points) - n) for n, points in zip(self._layers, grid, strict=True)))
         self._whole, self.shape = start.copy(), start[self.inner].shape
         self._places = dict(zip(map(coordinate, range(len(grid))), np.ix_(*grid), strict=True))
@@ -179,10 +185,17 @@ def solve_lines(
         if not np.isfinite(rates):
             raise ValueError("A term is undefined at the start, as 1/x is where x is 0. Choose another grid or start.")
         tolerance = rtol or 1e-7
-        options: dict[str, Any] = {"rtol": tolerance, "atol": tolerance * (np.ptp(state) or rates * np.ptp(times) / 100 or 1)}
+        options: dict[str, Any] = {
+            "rtol": tolerance,
+            "atol": tolerance * (np.ptp(state) or rates * np.ptp(times) / 100 or 1),
+        }
         if is_stiff := _is_stiff(lines, state, times):
             options["jac_sparsity"] = _coupling(lines, 1 + np.iscomplexobj(start))
-        solver, pace, done = (BDF if is_stiff else DOP853)(lines, times[0], state, times[-1], **options), Pace(times[0], times[-1], lap=100), 1
+        solver, pace, done = (
+            (BDF if is_stiff else DOP853)(lines, times[0], state, times[-1], **options),
+            Pace(times[0], times[-1], lap=100),
+            1,
+        )
         try:
             while done < len(times):
                 pace.step(solver.t)

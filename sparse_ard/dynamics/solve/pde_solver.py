@@ -137,7 +137,9 @@ def _march_adams(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Ite
                 state, done, lengths = predicted + correction, done + share, [h, *lengths[: _MEMORY - 2]]
                 rates[1:] = rates[:-1]
                 rates[0] = pde.nonlinear(state).ravel()
-                rung -= bool(rung and error < rtol / 2 ** (n + 1) * (1 if n == _MEMORY else 4) and done % (2 * share) == 0)
+                rung -= bool(
+                    rung and error < rtol / 2 ** (n + 1) * (1 if n == _MEMORY else 4) and done % (2 * share) == 0
+                )
                 size = _variation(pde.modes(state)) if n < _MEMORY or done % (8 * share) == 0 or done == 1 else size
             elif (rung := rung + 1) > _LOWEST_RUNG:
                 raise BlowUpError(now)

@@ -66,7 +66,10 @@ class _Nonlinear:
         self.inner = list(dict.fromkeys(inner for each in sums.values() for inner in each))
         self.weights = np.array([[each[inner] for inner in self.inner] for each in sums.values()])
         self.padded = any(term.derivative_order for _, term, _ in terms)
-        self.fine, self.paired = grid, grid.fineness < 1  # All but the zigzag modes, which have no place on a finer grid
+        self.fine, self.paired = (
+            grid,
+            grid.fineness < 1,
+        )  # All but the zigzag modes, which have no place on a finer grid
         self.places: Any = ...
         if self.padded:
             shape = [fft.next_fast_len(3 * n // 2 + 1, real=True) for n in grid.shape]
@@ -76,7 +79,10 @@ class _Nonlinear:
         self.symbols = np.array([grid.symbol(axes) * (self.paired if self.padded else 1) for _, axes in sums])
         self.owners = np.equal.outer(range(n_fields), [field for field, _ in sums]).astype(complex)
         self.is_one_each = np.array_equal(self.owners, np.eye(n_fields))
-        self.fields, self.buffer = list(map(variable, range(n_fields))), np.zeros((n_fields, *self.fine.fineness.shape), complex)
+        self.fields, self.buffer = (
+            list(map(variable, range(n_fields))),
+            np.zeros((n_fields, *self.fine.fineness.shape), complex),
+        )
         self.columns = np.empty((len(self.inner), *self.fine.shape), float if grid.is_real else complex)
         self.symbol_of = cache(self.fine.symbol)
 
@@ -93,7 +99,9 @@ class _Nonlinear:
 
         for j, inner in enumerate(self.inner):
             self.columns[j] = evaluate(inner, known, differentiate)
-        rates = self.fine.modes(self.weights.dot(self.columns.reshape(len(self.inner), -1)).reshape(-1, *self.fine.shape))
+        rates = self.fine.modes(
+            self.weights.dot(self.columns.reshape(len(self.inner), -1)).reshape(-1, *self.fine.shape)
+        )
         rates = self.symbols * rates[self.places] if self.padded else rates
         return rates if self.is_one_each else self.owners.dot(rates.reshape(len(rates), -1)).reshape(modes.shape)
 
