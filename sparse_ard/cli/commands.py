@@ -16,7 +16,7 @@ import sparse_ard as sa
 from .arrays import Measured, read_arrays
 from .inputs import Regression, map_input, regression_input
 from .reader import read_table
-from .series import Calendar, dynamics_input
+from .series import Calendar, dynamics_input, row_for_each_step, time_columns
 from .sources import ARRAY_SUFFIXES, WrongKindError, listed
 from .table import Table
 
@@ -85,21 +85,30 @@ def measured(options: Namespace, notes: list[str]) -> Measured:
     if ".npy" in map(str.lower, options.file.suffixes) and len(table.names) > len(table.values):
         notes.append("The array is wider than it is long, so its rows are taken as the columns.")
         table = table.transposed()
+    if (options.recurrence or options.lags) and not options.time and not time_columns(table):
+        parts["step"] = 1
     calendar = Calendar(**given(options, "date_format", "time_unit", "timezone"))
     return dynamics_input(table, **parts, calendar=calendar)
 
 
 def find_equations(options: Namespace, notes: list[str]) -> "sa.Equations":
-    "The ordinary or partial differential equations behind the measurements."
-    data, shared = measured(options, notes), given(options, "degree", "order", "method", "known")
-    shared |= {"bounds": dict(options.bounds)} if options.bounds else {}
+    "The differential equations or the recurrence behind the measurements."
+    data, settings = measured(options, notes), given(options, "degree", "order", "method", "known", "per_run")
+    settings |= {name: dict(pairs) for name, pairs in given(options, "bounds", "start").items()}
     if data.space:
-        refuse(options, "fields", "functions")
+        refuse(options, "fields", "functions", "per_run", "start", "recurrence", "lags")
+        settings |= {"method": "weak"} if options.method == "auto" else {}
         arguments = [data.values, data.space, data.t, data.controls]
         u, x, t, controls = [each and each[0] for each in arguments] if len(data.values) == 1 else arguments
-        return sa.discover_pde(u, x, t, controls=controls, **shared, **given(options, "max_derivative"))
-    refuse(options, "trajectories", "max_derivative", "known", "bounds")
-    return sa.discover_ode(data.values, data.t, controls=data.controls, **shared, **given(options, "functions"))
+        return sa.discover_pde(u, x, t, controls=controls, **settings, **given(options, "max_derivative"))
+    refuse(options, "trajectories", "max_derivative")
+    if options.functions and options.functions != ["auto"]:
+        settings["functions"] = [name for name in options.functions if name != "none"]
+    if options.recurrence or options.lags:
+        refuse(options, "a recurrence", "order", "method")
+        data = row_for_each_step(data)
+        return sa.discover_recurrence(data.values, data.controls, options.lags, **settings)
+    return sa.discover_ode(data.values, data.t, controls=data.controls, **settings)
 
 # %% ../../nbs/cli/12_commands.ipynb #210ce621
 def map_data(options: Namespace, notes: list[str]) -> tuple[pd.DataFrame, pd.Series | None]:

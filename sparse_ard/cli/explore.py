@@ -43,6 +43,8 @@ _ASKING = {
         "spacing",
         "axes",
         "known",
+        "recurrence",
+        "lags",
     },
 }
 

@@ -19,7 +19,7 @@ from .. import __version__
 # %% ../../nbs/cli/00_options.ipynb #72e23aa3
 _ABOUT = {
     "fit": "find the few columns that explain another",
-    "discover": "find the differential equation behind measurements",
+    "discover": "find the equation behind measurements",
     "embed": "map the rows of a table, and check the map",
     "explore": "open the interactive explorers in a browser",
 }
@@ -30,9 +30,11 @@ _EXAMPLES = {
         "biopsies.csv --target diagnosis --always age",
     ],
     "discover": [
-        "pelts.csv --time Year --degree 2",
+        "pelts.csv --time Year",
+        'decay.csv --known "c\' = -k*c + ..." --bounds k=0:',
+        "census.csv --recurrence",
         "burgers.mat --json",
-        "pendulum.mat --time Time_id --columns 'theta=Y_id[0]' --order 2 --functions sin cos",
+        "pendulum.mat --time Time_id --columns 'theta=Y_id[0]'",
     ],
     "embed": ["cells.parquet --label type -o map.png", "wines.csv --label grape --standardize -o map.csv"],
     "explore": ["cells.csv --label type", "crops.csv --target yield", "--port 8900 --no-browser"],
@@ -79,6 +81,15 @@ def _bound(text: str) -> tuple[Any, tuple[float | None, ...]]:
         if name:
             return name.strip(), (low, high)
     raise ArgumentTypeError(f"write it as NAME=LOW:HIGH, such as k=0: or k=1:5, not {text!r}")
+
+
+def _start(text: str) -> tuple[str, Any]:
+    "From NAME=VALUE, or NAME=VALUE,VALUE,... with a value for each run."
+    name, _, values = text.rpartition("=")
+    with suppress(ValueError):
+        if name and (numbers := [*map(float, values.split(","))]):
+            return name.strip(), numbers if len(numbers) > 1 else numbers[0]
+    raise ArgumentTypeError(f"write it as NAME=VALUE, such as R=0, not {text!r}")
 
 
 def port(text: str) -> int:
@@ -130,8 +141,10 @@ def _add_dynamics(parser: ArgumentParser) -> None:
     add, clock = group.add_argument, group.add_mutually_exclusive_group().add_argument
     clock("--time", metavar="COLUMN", help="the times or dates (default: the one named t, time, date or year)")
     clock("--step", type=positive, metavar="DT", help="the time between samples, if the file has no times")
-    add("--degree", type=int, metavar="N", help="the highest power in a term (default: chosen from the data)")
-    add("--order", type=int, metavar="N", help="of the time derivative: 2 for swings and waves (default: 1)")
+    add("--degree", type=int, metavar="N", help="the highest power in a term (default: from the data)")
+    add(
+        "--order", type=int, metavar="N", help="of the time derivative: 2 for swings and waves (default: from the data)"
+    )
     add("--date-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y', or 'number', where dates are ambiguous")
     add("--timezone", metavar="ZONE", help="such as Europe/Paris, where local times cross daylight saving")
     units = ["seconds", "minutes", "hours", "days", "years"]
@@ -146,8 +159,12 @@ def _add_dynamics(parser: ArgumentParser) -> None:
         help="such as \"S' = -b*S*I\"; new names are fitted, and '+ ...' is searched for",
     )
     add("--bounds", **_SEVERAL, type=_bound, metavar="RANGE", help='such as b=0: or k=1:5, or for a term, "I\':I^2=:0"')
+    add("--per-run", **_NAMES, help="parameters that differ between the runs")
+    add("--start", **_SEVERAL, type=_start, metavar="NAME=VALUE", help="first values that are known, such as R=0")
     add = parser.add_argument_group("trajectories").add_argument
-    add("--functions", **_NAMES, help="functions of each state to try, such as sin cos")
+    add("--functions", **_NAMES, help="try just these, such as sin cos, or none (default: auto, which tries many)")
+    add("--recurrence", action="store_const", const=True, help="give each row from earlier ones, in place of rates")
+    add("--lags", type=int, metavar="N", help="how many earlier rows a recurrence may use (default: from the data)")
     add = parser.add_argument_group("fields").add_argument
     add("--space", **_NAMES, help="the coordinates (default: the arrays x, y and z)")
     add("--spacing", nargs="+", type=positive, metavar="DX", help="the steps in space, if the file has no coordinates")
@@ -184,7 +201,7 @@ def _add_fit(parser: ArgumentParser) -> None:
 
 def _add_discover(parser: ArgumentParser) -> None:
     _add_input(parser, _TABLES_OR_ARRAYS, "the states or fields; 'angle=Y[0]' renames part of an array", can_skip=False)
-    parser.add_argument("--method", choices=["weak", "pointwise"], help="(default: weak)")
+    parser.add_argument("--method", choices=["auto", "path", "weak", "pointwise"], help="(default: auto)")
     parser.add_argument("--save", type=Path, metavar="FILE.json", help="keep the equations, for sa.load_equations")
     _add_dynamics(parser)
     _add_output(parser)

@@ -226,6 +226,26 @@ def test_discover_from_several_runs_with_a_step(run):
     )
 
 
+def test_discover_known_equations_with_a_hidden_state(run):
+    t = np.linspace(0, 8, 30)
+    runs = [pd.DataFrame({"who": k, "t": t, "c": 2 / (2 - k) * (np.exp(-k * t) - np.exp(-2 * t))}) for k in (0.2, 0.5)]
+    pd.concat(runs).round(3).to_csv("doses.csv", index=False)
+    known = ["--known", "gut' = -a*gut", "c' = a*gut - k*c", "--per-run", "k", "--start", "gut=1", "--bounds", "a=0:"]
+    found = run("discover", "doses.csv", "--run", "who", *known, "--json")["parameters"]
+    assert found == {"a": pytest.approx(2, rel=0.02), "k": pytest.approx([0.2, 0.5], rel=0.02)}
+
+
+@pytest.mark.parametrize("columns", [["year", "x"], ["x"]])
+def test_discover_a_recurrence(run, columns):
+    x = [0.3]
+    for _ in range(79):
+        x.append(3.8 * x[-1] * (1 - x[-1]))
+    census = pd.DataFrame({"year": range(1901, 1981), "x": np.round(x, 4)})
+    census.drop([20, 41, 42] if "year" in columns else [])[columns].to_csv("census.csv", index=False)
+    (terms,) = run("discover", "census.csv", "--recurrence", "--functions", "none", "--json")["terms"].values()
+    assert sorted(terms.values()) == pytest.approx([-3.8, 3.8], rel=0.002)
+
+
 def test_discover_a_field_in_a_table(run):
     field = sa.datasets.burgers()
     x, t = np.meshgrid(field.x, field.t, indexing="ij")
@@ -299,6 +319,8 @@ def test_public_trajectories(run, public_data):
         ("discover crops.csv --step 1 --degree 60", "degree"),
         ("discover crops.csv --step 1 --max-derivative 2", "does not apply"),
         ("discover crops.csv --bounds k=1", "NAME=LOW:HIGH"),
+        ("discover crops.csv --start R", "NAME=VALUE"),
+        ("discover crops.csv --step 1 --lags 2 --order 2", "--order does not apply to a recurrence"),
         ("embed crops.csv --tradeoff-intra 2", "tradeoff_intra"),
         ("explore --port 70000", "65535"),
     ],
