@@ -175,7 +175,7 @@ class SamplesSupports:
             likeliest = np.argsort(-left_out, kind="stable")[: np.count_nonzero(left_out >= _PLAUSIBLE)]
             if rivals := list(dict.fromkeys(f"{factor_of.get(j, names[j])} ({left_out[j]:.2f})" for j in likeliest)):
                 notes.append(f"Left out{of}, but plausible (probability): {_listed(rivals)}.")
-        if (error := np.max(self.inclusion_error_)) > max(self.tol, 0.05):
+        if (error := np.max(self.inclusion_error_)) > self.tol > 0:
             notes.append(
                 f"Sampling leaves the probabilities uncertain by up to {error:.2f}. Raise max_sweeps for more digits."
             )

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import dense
-from .cells import Bulk, Fences, far_rows, find_fences
+from .cells import FAR, Bulk, Fences, far_rows, find_fences
 from .moments import Rows
 from .refining import LEAST_SPARE, Account, Refiner, design_of, fit_line, inverse_root
 from .spread import relative_var
@@ -72,6 +72,17 @@ def _unexplained(fences: Fences, refiner: Refiner, columns: Ints) -> Fences:
     return fences.lifted(np.isin(fences.columns, columns[same]), rows.X)
 
 
+_FEW_CELLS = 1e5  # In a table of this size, a normal column is seldom far by chance
+
+
+def _beyond_chance(values: Floats, columns: Ints) -> Ints:
+    "Those of `columns` that are still far, given that a larger table holds farther values."
+    if values.size <= _FEW_CELLS:
+        return columns
+    bulk = Bulk.of(values[:, columns], exact=True)
+    return columns[bulk.reach(values[:, columns]) * bulk.inverse_width > FAR * np.log(values.size) / np.log(_FEW_CELLS)]
+
+
 def _starts(refiner: Refiner, columns: Ints, choose: Choose) -> Iterator[tuple[Whitener, Mask, Ints]]:
     "First guesses at the noise, at the rows to set aside, and at the terms."
     rows, values = refiner.rows, refiner.values
@@ -83,6 +94,7 @@ def _starts(refiner: Refiner, columns: Ints, choose: Choose) -> Iterator[tuple[W
     if aside.any():
         columns = choose(without(rows, aside))
     yield noise, aside, columns
+    far_columns = _beyond_chance(values, far_columns)
     if refiner.adaptive and (far := far_rows(np.hstack([values[:, far_columns], rows.Y])) & ~aside).any():
         aside = aside | far
         yield noise, aside, choose(without(rows, aside))
@@ -127,6 +139,19 @@ def _acquit(best: Account, refiner: Refiner) -> Account:
     noise = replace(noise, fences=noise.fences.lifted(followed, rows.X))
     return refiner.refine(noise, np.flatnonzero(~noise.wild(rows)), best.columns, n_rounds=1)
 
+# %% ../../nbs/regression/47_learning.ipynb #0a08747d
+_CHEAP = 0.02  # The share of rows whose loss widens an error bar by one per cent
+
+
+def _release(best: Account, refiner: Refiner, used: Ints) -> Account:
+    "`best`, without any fence that costs many rows and guards a column that is not `used`."
+    fences = best.noise.fences
+    costly = ~np.isin(fences.columns, used) & ((fences.excess(refiner.rows.X) != 0).mean(axis=0) > _CHEAP)
+    if not costly.any():
+        return best
+    noise = replace(best.noise, fences=fences[~costly])
+    return refiner.refine(noise, np.flatnonzero(~noise.wild(refiner.rows)), best.columns, n_rounds=1)
+
 
 def learn_noise(refiner: Refiner, columns: Ints, choose: Choose) -> tuple[Account, Ints] | None:
     "The best account, and the columns that it or the first start chose. None if there are too few rows to tell."
@@ -154,5 +179,5 @@ def learn_noise(refiner: Refiner, columns: Ints, choose: Choose) -> tuple[Accoun
         if (best := _cautious(accounts)) is not accounts[-1]:
             break
     if len(best.noise.fences.columns):
-        best = _acquit(best, refiner)
+        best = _release(_acquit(best, refiner), refiner, np.union1d(accounts[0].columns, best.columns))
     return best, np.union1d(accounts[0].columns, best.columns)

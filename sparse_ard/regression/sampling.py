@@ -136,7 +136,7 @@ def sample_supports(
     prior: SupportPrior,
     noise_var: float | None = None,  # In scaled units, if it is known
     random_state: Any = 0,
-    tol: float = 0.03,  # Stop once no probability has a larger standard error
+    tol: float = 0.05,  # Stop once no probability has a larger standard error
     max_sweeps: int = 2048,  # Of both chains together
     on_sweeps: Callable[[int], Any] = int,  # Told of each further number of sweeps
 ) -> Draws:

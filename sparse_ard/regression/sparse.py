@@ -46,7 +46,7 @@ class SparseARD(SamplesSupports, BayesianRegressor):
     noise_var : float, optional
         The variance of the noise, if it is known.
     fit_intercept : bool, default=True
-    tol : float, default=0.03
+    tol : float, default=0.05
         Sampling stops once no inclusion probability has a larger standard error.
     max_sweeps : int, default=2048
         It also stops after this many sweeps over the columns. There are at least 64.
@@ -104,7 +104,7 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         noise: Literal["auto", "white"] = "auto",
         noise_var: float | None = None,
         fit_intercept: bool = True,
-        tol: float = 0.03,
+        tol: float = 0.05,
         max_sweeps: int = 2048,
         max_iter: int = 1000,
         warm_start: bool = False,

@@ -167,6 +167,14 @@ def test_a_glitch_in_an_idle_column_does_not_move_a_prediction_but_a_true_one_ex
     assert far == pytest.approx(3000, rel=0.1)
 
 
+def test_rows_are_not_lost_to_a_code_in_an_idle_column():
+    table = X.copy()
+    table[::8, 10] = -999
+    model = sa.SparseARD().fit(table, y)
+    assert np.flatnonzero(model.support_).tolist() == [0, 1, 2]
+    assert not len(model.noise_.wild_rows)
+
+
 def test_a_huge_term_does_not_hide_small_ones():
     model = sa.SparseARD().fit(X, 1e6 * X[:, 0] + 0.4 * X[:, 1:4].sum(axis=1) + noise)
     assert np.flatnonzero(model.support_).tolist() == [0, 1, 2, 3]
