@@ -11,6 +11,7 @@ import os
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -106,19 +107,25 @@ class Equations(Record):
         "These equations with the values that their `per_run` parameters take in one run, and with its data alone."
         return one_run(self, trajectory)
 
+    @cached_property
+    def _with_paths(self) -> Record:
+        from sparse_ard.dynamics.fit.refit import with_paths
+
+        return with_paths(self)
+
     @property
     def states(self) -> Any:
         "The estimated true path, hidden states and velocities too: a table indexed by time, or one for each run."
         from sparse_ard.dynamics.solve.states import path_tables
 
-        return path_tables(self, "mean")
+        return path_tables(self._with_paths, "mean")
 
     @property
     def states_std(self) -> Any:
         "The standard errors of `states`."
         from sparse_ard.dynamics.solve.states import path_tables
 
-        return path_tables(self, "std")
+        return path_tables(self._with_paths, "std")
 
     def rates(self, x: Any, t: Any = None, controls: Any = None) -> Any:
         """The right-hand sides, laid out like `x`. For a recurrence, the next sample after each row.
@@ -184,7 +191,7 @@ class Equations(Record):
         """
         from sparse_ard.dynamics.solve.forecast import forecast
 
-        return forecast(self, t, level, controls, trajectory)
+        return forecast(self._with_paths, t, level, controls, trajectory)
 
     def refit(self, *data: Any, terms: Mapping[str, Any] | None = None, **options: Any) -> "Equations":
         """Fit again, and return the new equations.

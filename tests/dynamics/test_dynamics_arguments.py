@@ -41,14 +41,14 @@ def coefficients(found):
     ],
 )
 def test_shapes_of_trajectories(x, t):
-    assert_allclose(coefficients(sa.discover_ode(x, t)), [-0.2, 1, -1, -0.2], rtol=1e-4)
+    assert_allclose(coefficients(sa.discover_ode(x, t, degree=1)), [-0.2, 1, -1, -0.2], rtol=1e-4)
 
 
 def test_names():
     decay = pd.Series(np.exp(-T), name="a<b>")
-    assert list(sa.discover_ode(decay, T).terms["a<b>'"]) == ["a<b>"]
-    assert list(sa.discover_ode([decay.to_numpy(), 2 * decay.to_numpy()], T, names="mass").terms) == ["mass'"]
-    assert list(sa.discover_ode(pd.DataFrame(X), T).terms) == ["x0'", "x1'"]
+    assert list(sa.discover_ode(decay, T, 1).terms["a<b>'"]) == ["a<b>"]
+    assert list(sa.discover_ode([decay.to_numpy(), 2 * decay.to_numpy()], T, 1, names="mass").terms) == ["mass'"]
+    assert list(sa.discover_ode(pd.DataFrame(X), T, 1).terms) == ["x0'", "x1'"]
     assert sa.discover_pde({"heat": FIELD}, (GRID,), 0.03).terms == {"heat_t": {"heat_xx": pytest.approx(0.25, 1e-4)}}
 
 
@@ -65,7 +65,7 @@ def test_names():
         ({"x": X + np.inf}, "infinity"),
         ({"x": X * [1, np.nan]}, "'x1' has no values"),
         ({"x": X * 1j}, "complex"),
-        ({"x": X * 1e60}, "Change its units"),
+        ({"x": X * 1e60, "method": "weak"}, "Change its units"),
         ({"x": FRAME.assign(b="text")}, "its column 'b' holds 'text'"),
         ({"x": []}, "x must be"),
         ({"x": [X, X[:, :1]]}, "same number of columns"),
@@ -81,9 +81,9 @@ def test_names():
         ({"order": 3}, "order"),
         ({"method": "strong"}, "method must be"),
         ({"regressor": "lasso"}, "regressor must be"),
-        ({"functions": ["log"]}, r"log\(x0\) is undefined"),
+        ({"functions": ["log"], "method": "weak"}, r"log\(x0\) is undefined"),
         ({"functions": ["log"], "method": "pointwise"}, r"log\(x0\) is undefined"),
-        ({"x": np.ones((300, 60))}, "degree=2"),
+        ({"x": np.ones((300, 60)), "degree": 3}, "degree=2"),
     ],
 )
 def test_bad_trajectories(change, message):
@@ -118,8 +118,8 @@ def problems():
     gappy = np.where(np.random.default_rng(0).random(cycle.x.shape) < 0.05, np.nan, cycle.x + 1000)
     return [
         lambda wrap: sa.discover_pde(wrap(field.u, (-1, 17)), field.x, field.t),
-        lambda wrap: sa.discover_ode(wrap(gappy, (130, -1)), cycle.t),
-        lambda wrap: sa.discover_ode(wrap(swing.x, (130, -1)), swing.t, order=2, functions=["sin"]),
+        lambda wrap: sa.discover_ode(wrap(gappy, (130, -1)), cycle.t, method="weak"),
+        lambda wrap: sa.discover_ode(wrap(swing.x, (130, -1)), swing.t, order=2, functions=["sin"], method="weak"),
     ]
 
 
@@ -136,12 +136,11 @@ def test_the_size_of_a_block_does_not_matter(problems, monkeypatch):
 
 def test_threads_and_jobs_give_the_same_result():
     x = X + 0.01 * np.random.default_rng(0).normal(size=X.shape)
-    alone = sa.discover_ode(x, T).terms
+    alone = sa.discover_ode(x, T, 2).terms
     with ThreadPoolExecutor(4) as pool:
-        assert [found.terms for found in pool.map(sa.discover_ode, [x] * 4, [T] * 4)] == [alone] * 4
-    assert_allclose(
-        coefficients(sa.discover_ode(x, T, n_jobs=2)), [c for each in alone.values() for c in each.values()]
-    )
+        assert [found.terms for found in pool.map(sa.discover_ode, [x] * 4, [T] * 4, [2] * 4)] == [alone] * 4
+    serial, parallel = (coefficients(sa.discover_ode(x, T, method="weak", n_jobs=n)) for n in (1, 2))
+    assert_allclose(parallel, serial)
 
 
 def test_dask_equals_memory(client, problems, monkeypatch):
@@ -179,7 +178,7 @@ DAYS = pd.date_range("2020-01-01", periods=len(X))
     "t", [DAYS, list(DAYS.date), DAYS.to_period(), DAYS.to_numpy(), pd.Series(DAYS - DAYS[0]), pd.Timedelta(days=1)]
 )
 def test_dates_are_counted_in_seconds(t):
-    found = sa.discover_ode(X, t)
+    found = sa.discover_ode(X, t, degree=1)
     assert_allclose(coefficients(found), np.array([-0.2, 1, -1, -0.2]) * 0.03 / 86_400, rtol=1e-6)
     assert "per second" in str(found)
     assert "per second" in str(found.refit(degree=1))

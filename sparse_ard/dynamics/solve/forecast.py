@@ -24,7 +24,7 @@ from .blow_up import BlowUpError
 from .controls import Control, Sampled, read_controls, training_controls
 from .ode_solver import solve_ode
 from .simulation import steps_of
-from .states import paths_of, state_table, time_index
+from .states import state_table, time_index
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/solve/22_forecast.ipynb #2f555b44
@@ -110,7 +110,6 @@ class Forecast(NamedTuple):
 def forecast(record: Record, t: Any, level: float, controls: Any, run: int) -> Forecast:
     "Continue one run's path."
     check_level(level)
-    paths_of(record)
     record = one_run(record, run)
     (path,), (origin,) = record.paths, record.training_data().origins or (None,)
     end = path.times[-1]
