@@ -7,12 +7,12 @@ from .embedding.quality import embedding_quality as embedding_quality
 from .regression.classifier import SparseARDClassifier as SparseARDClassifier
 from .regression.estimators import ARD as ARD
 from .regression.estimators import STSBL as STSBL
-from .regression.sparse import SparseARD as SparseARD
 from .regression.path import LassoPath as LassoPath
 from .regression.path import WeightedLasso as WeightedLasso
 from .regression.path import lasso_path as lasso_path
 from .regression.scores import compare as compare
 from .regression.scores import support_error as support_error
+from .regression.sparse import SparseARD as SparseARD
 from .summary import Summary as Summary
 
 __version__: str

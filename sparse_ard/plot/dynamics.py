@@ -83,7 +83,7 @@ def front(
         equations.size, equations.error, "o", color=VERMILION, fillstyle="none", markersize=12, mew=2, label="chosen"
     )
     logarithmic(ax, "y", errors)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="number of terms", ylabel="relative error")
     ax.legend(frameon=False)
     return ax
