@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from .archives import Records, load_arrays
 from .sources import listed
-from .table import find_name
+from .table import find_name, is_among, refuse_codes
 
 # %% ../../nbs/cli/08_arrays.ipynb #4abed466
 def _real(name: str, array: NDArray[Any]) -> NDArray[Any]:
@@ -179,6 +179,8 @@ def read_arrays(
     drop: Sequence[str] = (),
     controls: Sequence[str] = (),
     run: str | None = None,  # The dimension of a NetCDF file that counts the runs
+    missing: Sequence[str] = (),
+    not_missing: Sequence[str] = (),
     axes: Sequence[str] = (),  # The coordinates, in the order in which the fields are stored
 ) -> tuple[Measured, list[str]]:
     "The measurements in a file of arrays, and notes on how it was read."
@@ -209,6 +211,10 @@ def read_arrays(
         choices = columns or [name for name in pool if not t.ndim or t.size in arrays[name][0].shape] or pool
     if not choices:
         raise ValueError(f"No array is left to explain. {_described(arrays)}")
+    for name in names([*choices, *controls]):
+        arrays[name] = [np.where(is_among(each, missing), np.nan, each) if missing else each for each in arrays[name]]
+        for each in arrays[name]:
+            refuse_codes(each.real, repr(name), not_missing)
     stored = {
         name: names(axes) or ([] if step or spacing else dimensions.get(name, []))
         for name in names([*choices, *controls])

@@ -73,8 +73,10 @@ def measured(options: Namespace, notes: list[str]) -> Measured:
         return Measured([{"u": field.u}], [field.t], [(field.x,)])
     parts = given(options, "time", "step", "space", "columns", "drop", "controls", "run")
     if options.file.suffix.lower() in (*ARRAY_SUFFIXES, ".npy" if options.spacing else None):
-        refuse(options, "a file of arrays", "date_format", "time_unit", "timezone", "missing")
-        found, array_notes = read_arrays(options.file, **parts, **given(options, "axes", "spacing"))
+        refuse(options, "a file of arrays", "date_format", "time_unit", "timezone")
+        found, array_notes = read_arrays(
+            options.file, **parts, **given(options, "axes", "spacing", "missing", "not_missing")
+        )
         notes += array_notes
         return found
     refuse(options, "a table", "axes", "spacing")

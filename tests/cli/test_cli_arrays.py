@@ -1,5 +1,6 @@
 """Trajectories and fields in files of arrays."""
 
+import re
 from pathlib import Path
 
 import h5py
@@ -91,6 +92,15 @@ def test_runs_and_controls_in_netcdf(tmp_path):
     measured, _ = read_arrays(tmp_path / "runs.nc", run="trial", controls=["f"])
     assert_array_equal([run["u"] for run in measured.values], [U[:, :5], -U[:, :5]])
     assert_array_equal([run["f"] for run in measured.controls], [T[None, :5]] * 2)
+
+
+@pytest.mark.parametrize("code", ["-9999", "-99.9", "9.96921e+36"])
+def test_a_code_for_a_hole_is_asked_about(read, code):
+    arrays = {"u": np.where(U > 0.9, float(code), U).astype("float32"), "x": X, "t": T}
+    with pytest.raises(ValueError, match=f"--missing.{re.escape(code)},"):
+        read(arrays)
+    assert_array_equal(np.isnan(read(arrays, missing=[code]).values[0]["u"]), U > 0.9)
+    assert np.isfinite(read(arrays, not_missing=[code]).values[0]["u"]).all()
 
 
 def test_a_lone_array_is_a_field_if_its_spacing_is_given(tmp_path):
