@@ -63,6 +63,7 @@ class EquationsExplorer(Explorer):
         self.size = control(Steps, "Number of terms", 600, options=sizes, index=self._chosen)
         self.picture = View((_LEFT, _HEIGHT), "The least error of each number of terms, with a cursor")
         self.simulation = View((WIDTH - _LEFT, _HEIGHT), "A simulation of these equations, with the data")
+        self.size.disabled = len(sizes) == 1  # As when `known` left nothing to search for
         hint = "Take terms away until the simulation leaves the data, or add some and see how little they help."
         super().__init__("Equations", hint, origin, [self.size], [self.picture, self.simulation])
         self._update(lambda: self._react(self.size))
@@ -105,11 +106,11 @@ class EquationsExplorer(Explorer):
 
 
 def equations(
-    eq: Equations | None = None,  # From `discover_ode` or `discover_pde`; with none, it opens on `example_equations()`
+    eq: Equations | None = None,  # From any `discover_` function; with none, it opens on `example_equations()`
 ) -> Explorer:
     "Explore the best equations of each size. The control is `size`, and the `result` is an `Equations`."
     if eq is None:
         return EquationsExplorer(Origin((example_equations(),), caller(), "example_equations"))
     if not isinstance(eq, Equations):
-        raise ValueError(f"eq must be the result of sa.discover_ode or sa.discover_pde, not a {type(eq).__name__}.")
+        raise ValueError(f"eq must be the result of sa.discover_ode or its like, not a {type(eq).__name__}.")
     return EquationsExplorer(Origin((eq,), caller()))

@@ -6,6 +6,7 @@
 __all__ = ['PointMap']
 
 # %% ../../nbs/explore/13_pointing.ipynb #0e0aabe8
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -82,6 +83,13 @@ _SCATTER: dict[str, Any] = {
 }
 
 
+def _confined(css: str) -> str:
+    "The library's style sheet, with its reset of headings, lists and margins kept from the rest of the notebook."
+    return re.sub(
+        r"@layer base (\{.*\})(?=\s*@layer components)", r"@layer base { .sparse-ard-map \1 }", css, flags=re.S
+    )
+
+
 class PointMap(widgets.Box):
     "A map in the browser. It is empty until `show` is called."
 
@@ -93,6 +101,7 @@ class PointMap(widgets.Box):
         width, self._height = (round(inches * PIXELS_PER_INCH) for inches in size)
         # The map's scale follows its height, so a box much narrower than that would cut its sides off.
         super().__init__(layout=flexible(width, smallest=0.9) | {"height": f"{self._height}px", "overflow": "visible"})
+        self.add_class("sparse-ard-map")
         most, self._font_size = (24, 15) if len(classes) <= 10 else (15, 11)
         self._codes, self._names = codes, _tag_texts(classes, most)
         self._scatter: Any = None
@@ -117,7 +126,7 @@ class PointMap(widgets.Box):
         self._scatter.annotations([jscatter.Line(line, tuple(rgba)) for line, rgba in zip(ends, colours, strict=True)])
         if is_new:  # Last, since the browser misses changes that come while it sets a map up
             widget = self._scatter.show(["pan_zoom", "lasso", "divider", "full_screen", "reset"])
-            widget.layout.width = "100%"
+            widget.layout.width, widget._css = "100%", _confined(widget._css)
             widget.observe(lambda change: setattr(self, "selection", sorted(map(int, change.new))), "selection")
             self._replace([widget])
 

@@ -187,6 +187,7 @@ def check_pointing(page):
     tab = Tab(page, "Perplexity")
     places, frame = tab.places(*range(311)), tab.canvas.bounding_box()
     assert frame["width"] > 400
+    expect(tab.root.get_by_role("heading")).to_have_css("font-weight", "700")  # The map's styles stay within it
     assert np.ptp(places, axis=0).max() > 350
     until(lambda: page.evaluate("[...written].filter(text => /\\d\\d/.test(text)).length") > 13)
 
@@ -198,7 +199,7 @@ def check_pointing(page):
     page.mouse.click(*places[row])
     expect(tab.root).to_contain_text(f"{name} has perplexity")
 
-    worst = re.search("Row[^,]+", tab.root.locator("option").first.inner_text())[0]
+    worst = re.search("Row[^,]+", tab.root.locator("select").last.locator("option").first.inner_text())[0]
     tab.root.locator("select").last.select_option(index=0)
     expect(tab.root).to_contain_text(f"{worst} has perplexity".replace("\xa0", " "))
 

@@ -4,6 +4,7 @@ import gc
 import html
 import re
 import threading
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.integrate import solve_ivp
 from traitlets import TraitError
 
 import sparse_ard as sa
@@ -309,7 +311,7 @@ def test_the_examples_code_needs_nothing_but_the_package(name):
 @pytest.fixture(scope="module")
 def eq():
     counts = sa.datasets.lotka_volterra(noise=0.02)
-    return sa.discover_ode(counts.x, counts.t, degree=2, names=NAMES[:2])
+    return sa.discover_ode(counts.x, counts.t, degree=2, names=NAMES[:2], method="weak")
 
 
 def test_each_size_shows_its_own_equations_and_simulation(eq):
@@ -325,6 +327,37 @@ def test_each_size_shows_its_own_equations_and_simulation(eq):
         assert "alert" not in explorer.caption.value + explorer.status.value
         frames.append(bytes(explorer.simulation.value))
     assert frames[0] == frames[2] != frames[1]
+
+
+def saturating_and_hidden():
+    t = np.linspace(0, 6, 30)
+    made = solve_ivp(lambda t, v: np.array([-1.5, 1.5]) * v[0] / (2 + v[0]), (0, 6), [5, 0], t_eval=t, rtol=1e-8).y[1]
+    known = {"S'": "-V*S/(K + S)", "P'": "V*S/(K + S)"}
+    data = pd.DataFrame({"P": made + 0.01 * np.random.default_rng(0).standard_normal(30)})
+    return sa.discover_ode(data, t, known=known, start={"S": 5})
+
+
+def recurrence():
+    x = list(accumulate(range(80), lambda x, _: 3.7 * x * (1 - x), initial=0.3))
+    return sa.discover_recurrence(np.c_[x] + 0.002 * np.random.default_rng(0).standard_normal((81, 1)), degree=2)
+
+
+def heated_rod():
+    x, t = np.linspace(0, 1, 48), np.linspace(0, 0.5, 60)
+    modes = sum(np.outer(np.sin(k * np.pi * x), np.exp(-0.1 * (k * np.pi) ** 2 * t)) / k for k in (1, 2, 3, 5))
+    return sa.discover_pde(x[:, None] + modes + 0.005 * np.random.default_rng(0).standard_normal(modes.shape), x, t)
+
+
+@pytest.mark.parametrize(
+    ("discover", "shown"), [(saturating_and_hidden, "K = "), (recurrence, "x0[n+1] = 3.7"), (heated_rod, " u_xx")]
+)
+def test_every_kind_of_result_can_be_explored(discover, shown):
+    explorer = sa.explore.equations(discover())
+    explorer.wait()
+    assert shown in text(explorer.caption)
+    assert "alert" not in explorer.still()
+    assert rerun(explorer).terms == explorer.result.terms
+    explorer.close()
 
 
 def test_equations_without_their_data_say_so_and_can_still_be_chosen(eq, tmp_path):
