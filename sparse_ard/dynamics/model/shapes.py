@@ -26,6 +26,7 @@ class Parameter(NamedTuple):
     positive: bool = False
     bounds: tuple[float, float] = (-math.inf, math.inf)
     stride: float = math.inf  # The most that it may move before the term is looked at again
+    gradual: bool = False  # Whether it may also change by no more than a factor of two or so
 
 
 class Candidate(NamedTuple):
@@ -53,7 +54,9 @@ def _of_an_amount(x: Term, values: Floats) -> Iterator[Candidate]:
     yield Candidate(x**_H / (_K**_H + x**_H), 2, (K, steepness), grid)
     yield Candidate(1 / (1 + (x / _K) ** _H), 2, (K, steepness), grid)
     yield Candidate(x**0.5, 1)
-    yield Candidate(x**_P, 2, (Parameter("p", 1, 1, stride=0.5),), np.array([[0.3], [0.7], [1.4], [2.5]]))
+    yield Candidate(
+        x**_P, 2, (Parameter("p", 1, 1.5, stride=0.5),), np.array([[-3], [-1.5], [0.3], [0.7], [1.4], [2.5]])
+    )
     if values.min() > 0:
         yield Candidate(function("log", x), 1)
         yield Candidate(1 / x, 1)

@@ -114,19 +114,24 @@ def _starts(setting: Setting, start: Estimate, guesses: Mapping[str, float]) -> 
         yield start._replace(shared=shared, path=path)
 
 
+def _times_to_reach(fit: Fit) -> int:
+    "A poor optimum shows in a pattern of the residuals, or in the driving noise that it needs. It is often met twice."
+    setting = fit.system.setting
+    if not fit.misfits and not any(map(fit.solution.is_smooth, range(len(setting.variables.measured)))):
+        return 1
+    return 2 if setting.searched else 5
+
+
 def first_fit(setting: Setting, start: Estimate, guesses: Mapping[str, float]) -> Fit | None:
-    "The known part of the equations, fitted from scattered starts until the best has been reached again."
+    "The known part of the equations, fitted from scattered starts until the best is convincing."
     is_written, costs = bool(setting.shared or setting.variables.hidden), list[float]()
     best: Fit | None = None
     for each in _starts(setting, start, guesses) if is_written else [start]:
         least = best.cost if best else np.inf
-        rough = loosely(setting, each, 3, 5 if is_written else 1, learn=False)
+        rough = loosely(setting, each, 3, 8 if is_written else 1, learn=False)
         if rough and (fit := settle(rough.system, rough.estimate, give_up=least + 3 * WINDOW)):
             fit = with_best_noise(fit) if fit.cost < least + WINDOW else fit
             best, costs = fit if fit.cost < least else best, [*costs, fit.cost]
-        # A poor optimum is often met twice, and it shows in the driving noise that it needs.
-        if best and sum(cost < best.cost + WINDOW for cost in costs) >= (
-            5 if best.misfits and not setting.searched else 2
-        ):
+        if best and sum(cost < best.cost + WINDOW for cost in costs) >= _times_to_reach(best):
             break
     return best

@@ -82,6 +82,11 @@ class Local:
         return apart
 
     @cached_property
+    def misses_a_term(self) -> bool:
+        "Whether the equation needs driving noise, and that has a smooth pattern."
+        return bool(self.fit.drift[self.equation]) and self.fit.solution.is_smooth(self.equation)
+
+    @cached_property
     def _weights(self) -> Floats:
         return np.ascontiguousarray(self.fit.shots.W[..., self.equation])
 

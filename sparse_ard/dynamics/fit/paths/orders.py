@@ -119,19 +119,23 @@ def _deepest(job: Job) -> Search | None:
 
 # %% ../../../../nbs/dynamics/fit/paths/13_orders.ipynb #a46c43ac
 def _other_readings(series: Series, fit: Fit) -> Iterator[Series]:
-    if not series.held.all():
-        yield replace(series, held=np.ones_like(series.held))
-    if any(leaf.kind == "delay" for term in [*fit.terms, *fit.system.setting.known.values()] for leaf in term.leaves):
-        yield replace(series, was_off=True)
+    "Those that show promise."
+    is_late = any(
+        leaf.kind == "delay" for term in [*fit.terms, *fit.system.setting.known.values()] for leaf in term.leaves
+    )
+    readings = [replace(series, held=np.ones_like(series.held))] * (not series.held.all())
+    for reading in readings + [replace(series, was_off=True)] * is_late:
+        trial = fitted(replace(fit.system.setting, series=reading), fit.estimate)
+        could_be_the_delay = is_late and not reading.was_off  # To hold a control is to delay it by half a step
+        if could_be_the_delay or (trial and trial.cost < fit.cost + (WINDOW if fit.misfits else -DEEPER)):
+            yield reading
 
 
 def best_search(job: Job) -> Search | None:
     "The best search over orders or lags, and over the readings of the controls. None if nothing can be integrated."
     if (found := _deepest(job)) is None:
         return None
-    for series in list(_other_readings(job.series, found.best)):
-        trial = fitted(replace(found.setting, series=series), found.best.estimate)
-        if trial and trial.cost < found.best.cost + (WINDOW if found.best.misfits else -DEEPER):
-            other = _deepest(replace(job, series=series, weak=lambda _: ()))
-            found = other if other and other.best.cost < found.best.cost - DEEPER else found
+    for series in _other_readings(job.series, found.best):
+        other = _deepest(replace(job, series=series, weak=lambda _: ()))
+        found = other if other and other.best.cost < found.best.cost - DEEPER else found
     return found

@@ -130,27 +130,40 @@ class Scan:
         values = np.concatenate([each.values(fit.shots.states) for each in batches], axis=2)
         return [trial for each in batches for trial in each.trials], values
 
-    def promising(
-        self, local: Local, offered: Trials, present: list[int], trials: list[Trial], values: Floats
-    ) -> list[Trial]:
-        "Those of `trials` that best complete some base, with their parameters refined."
-        columns, bases, extra = local.whiten(values), _bases(local, offered, present), self._setting.extra_cost
-        candidate = np.array([each.candidate for each in trials], dtype=int)
+    def _completing(self, local: Local, trials: list[Trial], columns: Floats, bases: list[Floats]) -> list[Trial]:
+        extra, candidate = self._setting.extra_cost, np.array([each.candidate for each in trials], dtype=int)
         has_own = np.array([len(each.parameters) for each in trials], dtype=bool)
-        fixed, loose, base_of = list(self._simplest), list[Trial](), list[int]()
+        fixed, loose, base_of = list[Trial](), list[Trial](), list[int]()
+        effort = _EFFORT * (4 if local.misses_a_term else 1)
         for base, basis in enumerate(bases):
             gain = _gains(local, columns, basis)
             order = np.argsort(extra[candidate] - gain, kind="stable")
             order = order[np.sort(np.unique(candidate[order], return_index=True)[1])]  # The best of each grid
             order = order[gain[order] > CLOSE]
             fixed += [trials[k] for k in order[~has_own[order]][:_PER_BASE]]
-            chosen = order[has_own[order]][: max(_PER_BASE, min(_EFFORT // len(columns), 10))]
+            chosen = order[has_own[order]][: max(_PER_BASE, min(effort // len(columns), 12))]
             loose, base_of = loose + [trials[k] for k in chosen], base_of + [base] * len(chosen)
         if not loose:
             return fixed
         loose, squares = _refined(local, loose, bases, base_of, 4)
-        ranked = np.argsort(
-            local.n_free * np.log(squares.clip(1e-300)) + extra[[each.candidate for each in loose]]
-        ).tolist()
-        kept = [k for base in range(len(bases)) for k in [k for k in ranked if base_of[k] == base][:2]]
+        costs = local.n_free * np.log(squares.clip(1e-300)) + extra[[each.candidate for each in loose]]
+        kept = [k for base in range(len(bases)) for k in [k for k in np.argsort(costs) if base_of[k] == base][:2]]
         return fixed + _refined(local, [loose[k] for k in kept], bases, [base_of[k] for k in kept], 10)[0]
+
+    def promising(
+        self, local: Local, offered: Trials, present: list[int], trials: list[Trial], values: Floats
+    ) -> list[Trial]:
+        "Those of `trials` that best complete some base, with their parameters refined."
+        columns, fit, setting = local.whiten(values), local.fit, self._setting
+        found = self._completing(local, trials, columns, _bases(local, offered, present))
+        borrowed = [
+            Trial(j, own[1:]) for each in fit.estimate.equations for j, own in each.items() if j >= setting.n_plain
+        ]
+        if local.misses_a_term:
+            linear = [Trial(j) for j in range(setting.n_plain) if setting.candidates[j].complexity <= 1]
+            firsts = {each.candidate: each for each in [*found[::-1], *borrowed] if len(each.parameters)}
+            with_one = (
+                Trials(setting, [*linear, each]).with_slopes(fit.shots.states) for each in list(firsts.values())[-4:]
+            )
+            found += self._completing(local, trials, columns, [_basis(local.whiten(each)) for each in with_one])
+        return [*self._simplest, *borrowed, *found]

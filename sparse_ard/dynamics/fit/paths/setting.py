@@ -13,14 +13,16 @@ from typing import Any
 import numpy as np
 
 from ...data.series import Series
+from ..given import FREE
 from .balance import balance
 from .pilot import Pilot
 from .system import Estimate, Setting
 from ..prior import offset_complexity
 from ...io.known import Known
+from ...model.calculus import slope
 from ...model.libraries import ode_library
 from ...model.shapes import Candidate, Parameter, shapes
-from ...model.terms import ZERO, total
+from ...model.terms import ZERO, parameter, total
 from ...model.variables import Variables
 from ....runtime import Floats
 
@@ -105,8 +107,11 @@ def setting_for(series: Series, known: Known, pilot: Pilot, options: Mapping[str
     spread[:, hidden] = smooth[0, 0, hidden] * pace ** np.arange(3)[:, None]
     rates[hidden] = spread[0 if variables.lags else variables.order, hidden]
 
+    curved = {
+        name for term in written.values() for name in term.parameters if name in slope(term, parameter(name)).parameters
+    }
     shared = [
-        Parameter(leaf.value, 0, _VAGUE * size, bounds=known.bounds.get(leaf.value, (-np.inf, np.inf)))
+        Parameter(leaf.value, 0, _VAGUE * size, False, known.bounds.get(leaf.value, FREE), gradual=leaf.value in curved)
         for leaf, size in sizes.items()
         if leaf.kind == "parameter"
         for _ in (series.runs if leaf.value in known.per_run else [None])

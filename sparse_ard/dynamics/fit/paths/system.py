@@ -90,16 +90,18 @@ class Unknowns:
     "A vector of parameters, each on its own scale or a logarithmic one."
 
     def __init__(self, parameters: list[Parameter]) -> None:
-        table = np.array([(p.centre, p.scale, p.positive, p.stride, *p.bounds) for p in parameters]).reshape(-1, 6).T
-        self.centre, self.scale, positive, self.stride = table[:4]
-        self.positive, self.bounds = positive > 0, table[4:]
+        table = np.array([(p.centre, p.scale, p.stride, p.positive, p.gradual, *p.bounds) for p in parameters])
+        self.centre, self.scale, self.stride, positive, gradual, *bounds = table.reshape(-1, 7).T
+        self.positive, self._gradual, self.bounds = positive > 0, gradual > 0, np.array(bounds)
 
     def natural(self, vector: Floats) -> Floats:
         return np.exp(vector, out=vector.copy(), where=self.positive)
 
     def room(self, vector: Floats) -> Floats:
         "The least step allowed, and the greatest."
-        return np.clip(self.bounds - vector, -self.stride, self.stride)
+        # Half-way to zero or twice as far from it, and a little more, so that zero can be crossed in the end.
+        by_factor = np.sort(np.outer([-0.5, 1], vector), axis=0) + np.outer([-0.003, 0.003], self.scale)
+        return np.clip(self.bounds - vector, *np.where(self._gradual, by_factor, [-self.stride, self.stride]))
 
     @property
     def nudge(self) -> Floats:
