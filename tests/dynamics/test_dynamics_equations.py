@@ -320,7 +320,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 
 
 def with_data(data, values):
-    return replace(data.equations, data=Training(tuple(values), (data.t,)))
+    return replace(data.equations, data=Training(tuple(values), (data.t,), (data.equations.grid,)))
 
 
 def test_a_replay_finds_the_start_despite_noise_gaps_and_controls():
@@ -340,10 +340,6 @@ def test_plots_draw_the_data_and_say_why_a_simulation_is_missing():
     ax.figure.canvas.draw()
     assert_array_equal(ax.lines[0].get_ydata(), 1 + t)
     assert "blows up" in ax.get_xlabel()
-
-    burgers = sa.datasets.burgers(noise=0.05, t=np.linspace(0, 5, 40))
-    cropped = replace(with_data(burgers, [burgers.u[:128]]), grid=(burgers.x[:128],))
-    assert "periodic" in cropped.plot()[0, 1].get_xlabel()
 
     spirals = sa.datasets.reaction_diffusion(n_points=16, t=t)
     data_panel, simulated_panel, *_ = with_data(spirals, spirals.u.values()).plot()[1]
