@@ -48,19 +48,7 @@ website:
             contents: common/*.ipynb
           - section: Regression
             href: regression/index.md
-            contents:
-              - section: Rows, ARD and the Lasso
-                contents: regression/[012]*.ipynb
-              - section: Averaging over models
-                contents: regression/3*.ipynb
-              - section: Noise
-                contents:
-                  - auto: regression/4*.ipynb
-                  - auto: regression/5[0-4]*.ipynb
-              - section: SparseARD and the classifier
-                contents:
-                  - auto: regression/5[5-9]*.ipynb
-                  - auto: regression/6*.ipynb
+            contents: regression/*.ipynb
           - section: Equations
             href: dynamics/index.md
             contents:

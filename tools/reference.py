@@ -14,7 +14,9 @@ from textwrap import fill
 import sparse_ard as sa
 
 PAGE = Path(__file__).resolve().parent.parent / "nbs" / "api.md"
-HEADER = """# API reference
+HEADER = """---
+title: API reference
+---
 
 <!-- Written by tools/reference.py from the docstrings. Edit those. -->
 
