@@ -1,7 +1,7 @@
 project:
   type: website
   output-dir: _docs
-  resources: [search.js, tables.js]
+  resources: [search.js, tables.js, tutorials/*.csv]
 
 format:
   html:
