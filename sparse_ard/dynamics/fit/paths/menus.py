@@ -32,7 +32,9 @@ def _beam(table: Table, max_size: int) -> list[Choice]:
     least = local.least * local.n_free / (table.R[:, -1] @ table.R[:, -1] + 1e-300)
     found, costs = [], []
     # The triangle has fewer rows than it stands for, and the beam weighs the prior against its own rows.
-    for subsets in best_subsets(problem, max_size, _WIDTH, extra * problem.dof / local.n_free, table.allowed):
+    for subsets in best_subsets(
+        problem, min(max_size, len(prior.size_cost) - 1), _WIDTH, extra * problem.dof / local.n_free, table.allowed
+    ):
         chosen, rss = subsets.supports, np.maximum(subsets.rss, least)
         occam = (1 + table.batch.n_own[chosen]).sum(axis=1) * np.log1p(local.n_free / rss) / 2
         costs.append(local.n_free * np.log(rss) + occam + extra[chosen].sum(axis=1) + prior.size_cost[chosen.shape[1]])

@@ -32,6 +32,7 @@ class Table:
         self.R = triangle(np.column_stack([local.whiten(values), local.target]))
         some = values[:: 1 + len(values) // 64, 1]  # Enough samples for a root mean square
         self.raw = some / np.sqrt(len(some))
+        self.R[:, ~(np.linalg.norm(self.R, axis=0) > 1e-140)] = 0  # Or its square would underflow
         self.candidate = np.array([each.candidate for each in batch.trials], dtype=int)
         self.owner = np.r_[:n, np.arange(n).repeat(batch.n_own)]  # The trial of each column
         self.is_constant = np.array([setting.candidates[j].term == ONE for j in self.candidate])
