@@ -1,11 +1,13 @@
 // A table that is too wide for a phone shows each row as a block, in which every cell carries its column's name.
 addEventListener("load", () => {
   const tables = [...document.querySelectorAll("main table")].filter(
-    (table) => table.tHead && !table.querySelector("[rowspan], [colspan]"),
+    (table) => table.tHead && !table.querySelector("[colspan]"),
   );
   for (const table of tables) {
     for (const cell of table.querySelectorAll("tbody tr > *")) {
-      const names = [...table.tHead.rows].map((row) => row.cells[cell.cellIndex]?.textContent ?? "");
+      // Counted from the right, since a label that spans rows leaves those below it short on the left.
+      const place = cell.cellIndex - cell.parentElement.cells.length;
+      const names = [...table.tHead.rows].map((row) => [...row.cells].at(place)?.textContent ?? "");
       cell.dataset.column = names.join(" ").trim();
     }
   }

@@ -43,7 +43,7 @@ def build():
         raise SystemExit("Quarto is not on PATH. Install it from https://quarto.org or from conda-forge.")
     # nbdev's cache does not notice a changed docstring, and by default it leaves out the benchmarks' _tables/.
     shutil.rmtree(ROOT / "_proc", ignore_errors=True)
-    command = ["nbdev-docs", "--n-workers", "1", "--skip-folder-re", "^[.]"]
+    command = ["nbdev-docs", "--skip-folder-re", "^[.]"]
     if subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(ROOT)}).returncode:
         raise SystemExit("The site did not build.")
 

@@ -107,12 +107,12 @@ def part_of(entry):
 
 
 def reading_order(entry):
-    """By part; there the estimators or the functions that start a task come first, and what they return last."""
+    """By part; there what starts a task comes first, the default estimator leading, and what is returned last."""
     thing = entry.thing
     is_result = inspect.isclass(thing) and not hasattr(thing, "fit")
     is_start = hasattr(thing, "fit") or entry.name.startswith("sa.discover")
     place = notebook_of(thing), inspect.getsourcelines(thing)[1]
-    return list(PARTS.values()).index(part_of(entry)), is_result, not is_start, place
+    return list(PARTS.values()).index(part_of(entry)), is_result, not is_start, "Sparse" not in entry.name, place
 
 
 def parameters(thing):
