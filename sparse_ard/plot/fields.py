@@ -41,7 +41,7 @@ def draw_field(row: NDArray[Any], record: Record, run: Replay, i: int, trajector
     low, high = np.nanquantile(data, [0.001, 0.999])  # A few wild values must not take the whole colour scale
     colours, half = _colours(low, high), (high - low) / 2
     if others:
-        centre = (slice(None), slice(None), *(len(z) // 2 for z in others[1:]))
+        centre: tuple[Any, ...] = (slice(None), slice(None), *(len(z) // 2 for z in others[1:]))
         views = [
             (f"{title}, t = {run.times[frame]:.3g}", values[*centre, frame], colours)
             for frame in (len(run.times) // 2, -1)

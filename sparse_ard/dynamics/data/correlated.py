@@ -24,24 +24,25 @@ def _every(axis: Axis, stride: int) -> Axis:
     return Axis.of(axis.points[::stride])
 
 
-def _levels(lines: Floats, axis: Axis) -> Iterator[tuple[int, float, float]]:
+def _levels(lines: Floats, axis: Axis, strides: tuple[int, ...] = STRIDES) -> Iterator[tuple[int, float, float]]:
     "For each stride, the robust size of the differences and their root mean square."
-    for stride in STRIDES:
+    for stride in strides:
         if stride == 1 or len(axis) >= _LEAST_SAMPLES * stride:
-            rough = line_differences(lines[::stride], _every(axis, stride))
+            rough = line_differences(lines[::stride], _every(axis, stride) if stride > 1 else axis)
             yield stride, noise_level(rough), float(np.sqrt(np.nanmean(rough**2)))
 
 # %% ../../../nbs/dynamics/data/10_correlated.ipynb #c7e578b4
 SAME = 0.85  # Two levels in this ratio are one, given how well a level is measured
+_FAINT = 0.01  # Of the spread. Thinning could blur a front by more than such noise harms a fit
 
 
-def _plateau(lines: Floats, axis: Axis) -> tuple[int, float] | None:
+def _plateau(lines: Floats, axis: Axis, finest: float) -> tuple[int, float] | None:
     "The stride at which the noise is white, and its level."
-    spread, seen = np.nanstd(lines), dict[float, float]()
-    for stride, level, root_mean_square in _levels(lines, axis):
+    spread, seen = np.nanstd(lines), {1.0: finest}
+    for stride, level, root_mean_square in _levels(lines, axis, STRIDES[1:]):
         if level > SAME * spread:
             break
-        if seen.get(stride / 2, 0) > SAME * level > SAME**2 * root_mean_square and level > 0.01 * spread:
+        if seen.get(stride / 2, 0) > SAME * level > SAME**2 * root_mean_square and level > _FAINT * spread:
             return stride // 2, level
         seen[stride] = level
     return None
@@ -51,7 +52,7 @@ def _strides(values: Floats, axes: tuple[Axis, ...]) -> list[int]:
     probes = [sample_lines(values, axes, i, most=4000) for i in range(len(axes))]
     finest = [next(_levels(*probe))[1] for probe in probes]
     for i in np.argsort(finest):
-        if plateau := _plateau(*probes[i]):
+        if plateau := _plateau(*probes[i], finest[i]):
             return [
                 1 if first > SAME * plateau[1] else next((s for s, e, _ in _levels(*probe) if e > SAME * plateau[1]), 1)
                 for first, probe in zip(finest, probes, strict=True)

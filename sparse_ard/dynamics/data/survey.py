@@ -7,6 +7,7 @@ __all__ = ['MAX_DIFFERENCE', 'NEIGHBOURHOOD', 'differences', 'line_differences',
            'proportional_part', 'sample_lines', 'Survey', 'survey']
 
 # %% ../../../nbs/dynamics/data/06_survey.ipynb #e42bc45c
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,11 +32,13 @@ def differences(
     order = max(min(MAX_DIFFERENCE, length - 1, max(length // 2, 4)), 1)
     n = len(axis) - order
     whole = axis.piece_of[:n] == axis.piece_of[order:]
-    offsets = np.arange(order + 1.0)[:, None]
-    if not axis.is_even:
-        offsets = np.where(whole, [axis.points[i : i + n] - axis.points[:n] for i in range(order + 1)], offsets)
+    if axis.is_even:
+        weights = np.array([[(-1.0) ** (order - i) * math.comb(order, i)] for i in range(order + 1)])
+    else:
+        numbers = np.arange(order + 1.0)[:, None]
+        offsets = np.where(whole, [axis.points[i : i + n] - axis.points[:n] for i in range(order + 1)], numbers)
         offsets /= offsets[-1]
-    weights = np.array([1 / np.delete(offsets - offset, i, 0).prod(0) for i, offset in enumerate(offsets)])
+        weights = np.array([1 / np.delete(offsets - offset, i, 0).prod(0) for i, offset in enumerate(offsets)])
     weights /= np.linalg.norm(weights, axis=0)
     stencils = np.lib.stride_tricks.sliding_window_view(lines, order + 1, axis=0)
     result = np.full(lines.shape, np.nan)

@@ -19,7 +19,15 @@ from .given import UNNAMED, Given, fit_given
 from .notes import SLIGHT
 from .profiles import with_profile
 from .reactions import first_values, with_reaction
-from .regressions import equation_of, improves, library_for, record_of, search, surveyed
+from sparse_ard.dynamics.fit.regressions import (
+    equation_of,
+    improves,
+    is_unexplained,
+    library_for,
+    record_of,
+    search,
+    surveyed,
+)
 from .rows import Surveyed
 from .verdicts import Reading, given_equation, judged_equation
 from ..io.known import Known, Side, read_known
@@ -36,11 +44,11 @@ def _richest(data: Surveyed, plain: Choice, options: Mapping[str, Any]) -> Equat
     ]
     n_powers = max(map(powers.count, powers), default=0) + any(not term.leaves for term in terms)
     richer: list[tuple[Choice, Reading] | None] = []
-    if plain.excess > SLIGHT or (places and len(terms) > 2):
+    if is_unexplained(plain) or (places and len(terms) > 2):
         richer.append(with_profile(data, plain, options.get("max_derivative", 4)))
     is_explained = any(each and each[0].excess <= SLIGHT for each in richer)
     if (
-        (plain.excess > SLIGHT or n_powers > 2)
+        (is_unexplained(plain) or n_powers > 2)
         and not is_explained
         and options.get("degree") is None
         and not data.variables.is_complex
@@ -60,6 +68,9 @@ def _known(samples: Sequence[Samples], options: Mapping[str, Any], order: int | 
             f"known has an equation for {known.variables.hidden[0]!r}, but the fields are {list(variables.names)}. "
             "Every field needs data: name them by passing u as a dict."
         )
+    parts = [node for side in known.sides for pair in side.formulas.items() for each in pair for node in each.nodes()]
+    if not variables.is_complex and any(isinstance(node.value, complex) for node in parts):
+        raise ValueError("known has a complex number, but u is real. Give u as a complex array.")
     if options.get("regressor") is not None and (options.get("known") or options.get("bounds")):
         raise ValueError("A regressor cannot use known or bounds. Leave it out.")
     return known

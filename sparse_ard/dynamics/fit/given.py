@@ -162,8 +162,6 @@ class GivenReading(Reading):
                 np.r_[coef.real, coef.imag],
                 np.vstack([change.real, change.imag]),
             )
-        elif np.iscomplexobj(coef):
-            raise ValueError("known has a complex coefficient, but u is real. Give u as a complex array.")
         names = [name for each in (*formulas.values(), *formulas) for name in each.parameters if name[0] != UNNAMED]
         named = {term: each for term, each in formulas.items() if all(name[0] != UNNAMED for name in each.parameters)}
         parameters = {name: Parameter(values[name], std.item(place[name])) for name in names}

@@ -11,8 +11,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .choice import MOST_COLUMNS, Regression, Support, beam, simplest, triangle
+from .choice import MOST_COLUMNS, Regression, Support, beam, simplest
 from .prior import NEGLIGIBLE
+from ..forms.likelihood import triangle
 from ...regression.prior import SupportPrior
 from ...runtime import Floats
 

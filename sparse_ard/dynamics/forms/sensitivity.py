@@ -7,18 +7,19 @@ __all__ = ['Fields', 'Sensitivity']
 
 # %% ../../../nbs/dynamics/forms/08_sensitivity.ipynb #68ebe033
 from collections import defaultdict
-from functools import reduce
+from functools import cached_property, reduce
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from .columns import Orders
 from .debias import Debiased
 from .weak import WeakSystem
-from .windows import Matrix, Windows, contract
+from .windows import Matrix, Windows, compact, contract
 from ..model.terms import Term
-from ...runtime import Floats, Mask
+from ...runtime import Floats, Ints, Mask
 
 # %% ../../../nbs/dynamics/forms/08_sensitivity.ipynb #a3295033
 class _Overlaps:
@@ -144,11 +145,17 @@ class Sensitivity:
 
     def neutral_band(self, lengths: Floats) -> Floats:
         "The mean C of models that have, under each derivative, one column with the coefficient 1 / length."
-        fields, squares = {}, np.abs(self._slopes) ** 2
+        fields, squares, plain = {}, np.abs(self._slopes) ** 2, (0,) * len(self._system.windows)
         for orders, (scales, columns, slopes) in self._routes.items():
             coef = np.divide(abs(scales), lengths[columns], out=np.zeros(len(columns)), where=lengths[columns] > 0)
-            fields[orders, orders] = np.tensordot(np.bincount(slopes, coef**2, len(squares)), squares, 1) / len(coef)
-        return self._overlaps.band(fields)
+            fields[orders] = np.tensordot(np.bincount(slopes, coef**2, len(squares)), squares, 1) / len(coef)
+        # A hundredth of that is added everywhere as error in the equation, so that no row counts as exact.
+        diagonal = sum(contract(field, [each * each for each in self._weights[o]]) for o, field in fields.items())
+        mass = contract(np.ones(self.shape[1:]), [e.node_weights[0] * e.node_weights[0] for e in self._system.windows])
+        fields[plain] = (
+            fields.get(plain, np.zeros(self.shape[1:])) + 1e-6 / mass.sum() + 0.01 * np.median(diagonal / mass)
+        )
+        return self._overlaps.band({(orders, orders): field for orders, field in fields.items()})
 
     def backward(self, fields: Fields, rows: Floats) -> Floats:
         "Lᵀ times a value for each row."
@@ -156,15 +163,19 @@ class Sensitivity:
         whole.ravel()[self._system.kept] = rows
         return reduce(np.add, (w.conj() * contract(whole, [d.T for d in self._weights[o]]) for o, w in fields.items()))
 
+    @cached_property
+    def _gathered(self) -> dict[Orders, tuple[Ints, Ints, Matrix]]:
+        "Under each derivative: the slopes and the columns that occur, and how much of each slope is in each column."
+        gathered = {}
+        for orders, (scales, columns, slopes) in self._routes.items():
+            (used, rows), (reached, places) = (np.unique(each, return_inverse=True) for each in (slopes, columns))
+            gathered[orders] = used, reached, compact(sparse.coo_array((scales, (rows, places))))
+        return gathered
+
     def forward(self, errors: Floats) -> Floats:
         "What errors add to every column."
         moved, kept = self._slopes * self._mixed(errors)[self._source], self._system.kept
         change = np.zeros((len(kept), len(self._system.columns)), self._system.matrix.dtype, order="F")
-        for orders, (scales, columns, slopes) in self._routes.items():
-            firsts, (used, places) = (
-                np.flatnonzero(np.diff(columns, prepend=-1)),
-                np.unique(slopes, return_inverse=True),
-            )
-            integrals = contract(moved[used], self._weights[orders]).reshape(len(change), -1)
-            change[:, columns[firsts]] += np.add.reduceat(integrals[:, places] * scales, firsts, axis=1)
+        for orders, (used, columns, mixes) in self._gathered.items():
+            change[:, columns] += contract(moved[used], self._weights[orders]).reshape(len(change), -1) @ mixes
         return change if kept.all() else change[kept]

@@ -162,12 +162,14 @@ def _blocks(
             yield read, touched, _Block(columns, n_states, inputs, found, axes, core, own, part, in_space)
 
 
-def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> list[Any]:
-    if not any(map(is_lazy, jobs[0][1])):
-        return in_threads(lambda job: _read_block(*job), jobs, READERS)
-    from dask import compute, delayed
+def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> Iterator[Any]:
+    if any(map(is_lazy, jobs[0][1])):
+        from dask import compute, delayed
 
-    return list(compute(*(delayed(_read_block)(delayed(block, traverse=False), values) for block, values in jobs)))
+        yield from compute(*(delayed(_read_block)(delayed(block, traverse=False), values) for block, values in jobs))
+        return
+    for first in range(0, len(jobs), 4 * READERS):  # The shares of all the blocks together can be larger than the data
+        yield from in_threads(lambda job: _read_block(*job), jobs[first : first + 4 * READERS], READERS)
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #1c6c623f
 def _clear_rounding(matrix: Floats, columns: Sequence[Column], windows: list[Windows], terms: Debiased) -> None:
@@ -223,13 +225,15 @@ def weak_system(samples: Samples, columns: Sequence[Column], found: Survey) -> W
     inputs = [*map(variable, range(len(samples.values))), *leaves]
     reads, rows, blocks = zip(*_blocks(columns, len(samples.variables.names), inputs, found, windows), strict=True)
     jobs = [(block, [each[read] for each in samples.values]) for block, read in zip(blocks, reads, strict=True)]
-    shares, pilots, variances = zip(*_read_all(jobs), strict=True)
-    matrix = np.zeros((len(kept), len(columns)), shares[0].dtype)
-    for touched, share in zip(rows, shares, strict=True):
+    matrix = np.zeros((len(kept), len(columns)), complex if samples.variables.is_complex else float)
+    pilots, variances = [], []
+    for touched, (share, at_nodes, variance) in zip(rows, _read_all(jobs), strict=True):
         matrix.reshape(-1, *share.shape[1:])[touched] += share
+        pilots.append(at_nodes)
+        variances.append(variance)
     matrix = matrix if kept.all() else matrix[kept]
-    at_nodes = dict(zip(inputs, map(np.concatenate, zip(*pilots, strict=True)), strict=True))
-    terms = _debiased(at_nodes, found, [each.splines.axis.points[each.nodes] for each in windows])
+    joined = dict(zip(inputs, map(np.concatenate, zip(*pilots, strict=True)), strict=True))
+    terms = _debiased(joined, found, [each.splines.axis.points[each.nodes] for each in windows])
     with np.errstate(all="ignore"):
         _clear_rounding(matrix, columns, windows, terms)
     return WeakSystem(columns, matrix, windows, kept, terms, np.concatenate(variances, axis=1), found.mixing)

@@ -10,13 +10,16 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky_banded, get_blas_funcs, get_lapack_funcs
+from scipy.linalg import cholesky_banded, get_blas_funcs, get_lapack_funcs, solve_triangular
 
 from .sensitivity import Fields, Sensitivity
 from .weak import WeakSystem
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/forms/06_whitening.ipynb #4476d55c
+_MOST_DENSE = 2500  # Rows whose square takes 50 MB
+
+
 class _Root:
     "The Cholesky factor of a band matrix."
 
@@ -26,6 +29,13 @@ class _Root:
         self._factor = cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
 
     def solve(self, rows: Floats, transposed: bool = False) -> Floats:
+        height, n_rows = self._factor.shape
+        if rows.ndim == 2 and n_rows < min(5 * height, _MOST_DENSE):
+            # LAPACK solves a band one column at a time. Rows of n + 1 turn its diagonals into those of a square.
+            square = np.zeros((n_rows, n_rows + 1), self._factor.dtype)
+            square[:, :height] = self._factor.T
+            lower = square.ravel()[: n_rows**2].reshape(n_rows, n_rows).T
+            return solve_triangular(lower, rows, "C" if transposed else "N", lower=True, check_finite=False)
         solver = get_lapack_funcs("tbtrs", (self._factor, rows))
         return solver(self._factor, rows, uplo="L", trans="C" if transposed else "N")[0]
 
@@ -110,13 +120,15 @@ class Whitener:
     def __init__(self, systems: Sequence[WeakSystem]) -> None:
         self.runs, self.matrix = list(map(Sensitivity, systems)), np.concatenate([each.matrix for each in systems])
         self.bounds = np.cumsum([len(each.matrix) for each in systems[:-1]], dtype=int)
-        self._mass = _joined([run.mass() for run in self.runs])
+
+    @cached_property
+    def _mass(self) -> Floats:
+        return _joined([run.mass() for run in self.runs])
 
     def neutral(self) -> Floats:
         "The columns, whitened for no model in particular."
         band = _joined([run.neutral_band(np.linalg.norm(self.matrix, axis=0)) for run in self.runs])
-        rho = 1e-6 / self._mass[0].sum() + 0.01 * np.median(band[0] / self._mass[0])
-        return real_rows(_Root(band + rho * self._mass).solve(self.matrix))
+        return real_rows(_Root(band).solve(self.matrix))
 
     def whiten(self, mix: Floats, errors: Sequence[Floats] | None = None, noise_only: bool = False) -> Whitened:
         "Whiten for the model whose residual is `matrix @ mix`, given the `errors` that an earlier pass revealed."

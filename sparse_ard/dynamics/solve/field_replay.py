@@ -24,7 +24,7 @@ from ...runtime import Floats
 def _boundary(record: Record, fields: Floats) -> list[str]:
     parts = np.array_split(np.ma.masked_invalid(fields), min(4, fields.shape[-1]), axis=-1)
     averages = np.ma.stack([part.mean(axis=-1) for part in parts], axis=-1).filled(np.nan)
-    averages = np.array([denoised(each, [*record.grid, np.arange(len(parts))], 0) for each in averages])
+    averages = np.array([denoised(each, [*record.grid, np.arange(len(parts), dtype=float)], 0) for each in averages])
     return [
         "periodic" if even_step(points, tolerance=0.01) and period_of(averages, axis + 1) else "data"
         for axis, points in enumerate(record.grid)

@@ -161,7 +161,7 @@ def _coupling(lines: _Lines, n_parts: int) -> Any:
     for n, reach, wraps in zip(lines.shape[1:], lines.reaches, lines.is_periodic, strict=True):
         apart = np.abs(np.subtract.outer(np.arange(n), np.arange(n)))
         blocks.append(sparse.csr_array((np.minimum(apart, n - apart) if wraps else apart) <= reach + 2 * bool(reach)))
-    return reduce(sparse.kron, [*blocks, np.ones((n_parts, n_parts))]).tocsc()
+    return sparse.csc_array(reduce(sparse.kron, [*blocks, np.ones((n_parts, n_parts))]))
 
 
 def solve_lines(

@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,7 @@ def _phi(z: Modes, n: int = 3) -> Modes:
     "φ₁ to φₙ."
     small, phi = np.abs(z) < n / 3, np.empty((n, *z.shape), z.dtype)
     near, far = z[small], z[~small]
+    downward: list[Any]
     downward, upward = [np.polyval([1 / math.factorial(m + n) for m in range(16, -1, -1)], near)], [np.expm1(far) / far]
     for j in range(1, n):
         downward.append(downward[-1] * near + 1 / math.factorial(n - j))

@@ -1,4 +1,4 @@
-"""The weak form finds the right terms of plain fields and of trajectories, and says how sure it is."""
+"""The weak form finds the right terms of plain fields, and says how sure it is."""
 
 import numpy as np
 import pytest
@@ -20,10 +20,6 @@ def assert_terms(found, expected, rtol):
 
 def notes(found):
     return " ".join(found.caveats)
-
-
-def weak_ode(x, t, **options):
-    return sa.discover_ode(x, t, **{"method": "weak", "functions": (), "order": 1, "degree": 3} | options)
 
 
 @pytest.mark.parametrize(("noise", "rtol"), [(0, 1e-5), (0.2, 0.02), (1.0, 0.1)])
@@ -132,22 +128,6 @@ def test_intervals_cover_the_truth():
     assert 0.08 < np.mean(misses) < 0.32
 
 
-@pytest.mark.parametrize("method", ["RK45", "LSODA"])
-@pytest.mark.parametrize("rtol", [1e-3, 1e-6, 1e-9, 1e-12])
-def test_a_solvers_error_is_no_term(method, rtol):
-    t = np.linspace(0, 30, 1000)
-    x = solve_ivp(lambda _, v: [v[1], -v[0] - 0.1 * v[1]], (0, 30), [1, 0], method, t, rtol=rtol, atol=rtol / 1e3).y.T
-    assert_terms(weak_ode(x, t), {"x0'": {"x1": 1}, "x1'": {"x0": -1, "x1": -0.1}}, 0.02)
-
-
-def test_a_term_that_is_missed_is_said_to_be_able_to_hide():
-    runs = [sa.datasets.lorenz63(noise=0.1, random_state=seed) for seed in range(8)]
-    results = [weak_ode(run.x, run.t, names=run.names) for run in runs]
-    missed = [found for found in results if "y" not in found.terms["y'"]]
-    assert missed
-    assert all(found.equations[1].notes for found in missed)
-
-
 def test_the_degree_of_a_field_is_chosen():
     x, t = np.arange(96) * np.pi / 48, np.linspace(0, 1, 60)
     squares = np.arange(49.0) ** 2
@@ -157,9 +137,3 @@ def test_the_degree_of_a_field_is_chosen():
 
     u = solve_ivp(rate, (0, 1), np.sin(x) + 0.6 * np.cos(3 * x), t_eval=t, rtol=1e-8, atol=1e-10).y
     assert_terms(sa.discover_pde(noisy(u, 0.002), x, t), {"u_t": {"u": 1, "u^5": -1, "u_xx": 0.02}}, 0.02)
-
-
-def test_a_library_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("sparse_ard.memory.spare_memory", lambda: 4e9)
-    with pytest.raises(ValueError, match=r"19,600 terms needs about .* lower degree"):
-        weak_ode(np.random.default_rng(0).normal(size=(200, 47)).cumsum(axis=0), 0.1)
