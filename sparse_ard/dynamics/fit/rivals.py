@@ -8,10 +8,11 @@ __all__ = ['N_RIVALS', 'HOPELESS', 'tempered', 'signal_parts', 'stand_ins', 'clo
 # %% ../../../nbs/dynamics/fit/05_rivals.ipynb #ab7b164d
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from .choice import MOST_COLUMNS, Regression, Support, beam, simplest
+from .choice import MOST_COLUMNS, Regression, Support, beam, eliminated, simplest, thin_svd
 from .prior import NEGLIGIBLE
 from ..forms.likelihood import triangle
 from ...regression.prior import SupportPrior
@@ -29,7 +30,7 @@ _LEAST_SIGNAL = 0.02  # One sample of the noise does not measure a smaller fract
 def signal_parts(columns: Floats, noise: Floats) -> tuple[Floats, Floats]:
     "An orthonormal basis of some columns, as `columns @ mixes`, and the part of each vector that is signal."
     lengths = np.where(columns.any(axis=0), np.linalg.norm(columns, axis=0), np.inf)
-    _, singular, right = np.linalg.svd(columns / lengths, full_matrices=False)
+    _, singular, right = thin_svd(columns / lengths)
     kept = singular > 1e-14
     mixes = right[kept].T / singular[kept] / lengths[:, None]
     noise_parts, directions = np.linalg.eigh((noise @ mixes).T @ (noise @ mixes))
@@ -37,11 +38,13 @@ def signal_parts(columns: Floats, noise: Floats) -> tuple[Floats, Floats]:
 
 
 def stand_ins(regression: Regression, prior: SupportPrior, best: Support, noise: Floats | None) -> list[Support]:
-    "Supports that lack a term of `best`, and are at most two terms larger."
+    "Supports that lack a term of `best`."
     table, n_rows = regression.table, regression.n_rows
     columns = np.union1d(simplest(regression, prior)[:MOST_COLUMNS], best).astype(int)
     free = [j for j in best if prior.counted[j]]
     found = [e for j in free for e in beam(table, n_rows, prior, columns[prior.term[columns] != j], len(free) + 2, 2)]
+    if len(free) == 1:  # A single term is often an identity with several stand-ins, and the simplest is wanted
+        found += eliminated(regression, replace(prior, allowed=(prior.term >= 0) & (prior.term != free[0])))
     if noise is not None and regression.fraction(best) > 1 / n_rows and n_rows > 2 * regression.n_terms:
         mixes, signal = signal_parts(table, noise / regression.lengths)
         found += beam(np.sqrt(signal)[:, None] * ((table @ mixes).T @ table), n_rows, prior, columns, len(free) + 1, 5)
