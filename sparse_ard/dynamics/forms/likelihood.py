@@ -90,6 +90,7 @@ def _within(step: Floats, root: Floats, room: Floats) -> Floats:
 
 _USUAL_NOISE = 0.15  # Of a variable's spread: the mean of its prior
 _DRIVEN = 0.02  # The part of an innovation's variance that one step's driving noise must make, to count
+_PUSHES = 20  # And its sum over the steps. With fewer pushes, their bias is lost in the standard errors
 
 
 class Solution:
@@ -169,7 +170,7 @@ class Solution:
         "Whether some variable is visibly pushed, from each step to the next, by noise that is really white."
         levels, G = self.errors.levels[Kind.DRIVING], self.linear.G
         share = levels * np.mean(np.einsum("kimi->kim", G[:, : len(levels)]) ** 2, axis=0).sum(axis=1) * self._precision
-        return any(not self.is_smooth(i) for i in np.flatnonzero(share > _DRIVEN).tolist())
+        return any(not self.is_smooth(i) for i in np.flatnonzero(share > max(_DRIVEN, _PUSHES / len(G))).tolist())
 
     def path_moves(self) -> Floats:  # (n_times, n_states, n_unknowns)
         "How the path moves with each independent error in the unknowns."
