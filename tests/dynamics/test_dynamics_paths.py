@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.io import loadmat
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
@@ -281,3 +282,57 @@ def test_methods_that_cannot_use_what_is_known_refuse():
     for options in {"method": "weak"}, {"regressor": sa.STSBL()}:
         with pytest.raises(ValueError, match="known"):
             sa.discover_ode(np.exp(-T), T, known={"x0'": "-k*x0"}, **options)
+
+
+def test_lynx_and_hare(public_data):
+    found = sa.discover_ode(pd.read_csv(public_data / "lynx_hare.csv"), "Year")
+    assert found.terms["Hare'"] == pytest.approx({"Hare": 0.55, "Hare*Lynx": -0.028}, rel=0.15)
+    assert found.terms["Lynx'"] == pytest.approx({"Lynx": -0.84, "Hare*Lynx": 0.026}, rel=0.15)
+
+
+def test_a_measured_pendulum_with_no_options(public_data):
+    angles = [record[0] for record in loadmat(public_data / "pendulum.mat")["Y_id"].ravel()]
+    terms = sa.discover_ode(angles, 0.001, names=["theta"]).terms["theta''"]
+    assert terms == {"sin(theta)": pytest.approx(64.2, rel=0.005), "theta'": pytest.approx(-0.06, abs=0.01)}
+
+
+def spiral(t=T):
+    return np.exp(-0.2 * t)[:, None] * np.column_stack([np.cos(t), -np.sin(t)])
+
+
+def test_units_and_offsets_do_not_matter():
+    x = noisy(spiral(), 0.02, 0)
+    plain, scaled = sa.discover_ode(x, T).terms["x0'"], sa.discover_ode(x * [1e-12, 1e9], T * 1e5).terms["x0'"]
+    assert scaled == pytest.approx({"x0": 1e-5 * plain["x0"], "x1": 1e-26 * plain["x1"]}, rel=1e-4, abs=0)
+    assert set(sa.discover_ode(x + 1e6, T).terms["x0'"]) == {"1", "x0", "x1"}
+
+
+def test_gaps_and_runs_of_two_samples():
+    x = noisy(spiral(), 0.01, 0)
+    x[np.random.default_rng(0).random(x.shape) < 0.2] = x[60:110] = np.nan
+    truth = {"x0'": {"x0": -0.2, "x1": 1}, "x1'": {"x0": -1, "x1": -0.2}}
+    assert_rates([sa.discover_ode(x, T), sa.discover_ode(np.split(spiral(), 100), T[1])], truth, 1, 0.5)
+
+
+def test_degree_one_means_linear():
+    data = sa.datasets.lotka_volterra(noise=0.01)
+    found = sa.discover_ode(data.x, data.t, degree=1, order=1, functions="auto")
+    assert all(
+        term.is_leaf or not set(term.leaves) & set(found.variables.state) for m in found.models for term in m.terms
+    )
+    assert "No model in the library explains" in str(found)
+
+
+def test_awkward_columns_give_a_finite_result():
+    rng, steps = np.random.default_rng(0), np.arange(15.0)
+    columns = [
+        0 * steps,
+        steps,
+        1.0 * (steps == 3),
+        np.exp(steps),
+        1e30 * rng.normal(size=15),
+        10 ** rng.uniform(-20, 8, 15),
+    ]
+    for first, second in zip(columns, np.roll(columns, 1, axis=0), strict=True):
+        found = sa.discover_ode(np.column_stack([first, second]), 0.1)
+        assert all(np.isfinite(model.coef).all() and np.isfinite(model.cov).all() for model in found.models)
