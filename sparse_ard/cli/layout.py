@@ -124,6 +124,8 @@ class Layout:
             raise ValueError("The file has names, but no rows of numbers.")
         self.names, self.start = self._names(self.header), self.header + 1 + int(is_data.argmax())
         self.names = self._without_lone_mark(self.names)
+        if not is_chosen:
+            self._check_comment_mark(self.header)
         self._skip(0, self.header, "above the table")
         self._skip(self.header + 1, self.start, "between the names and the numbers")
         if not is_chosen and self.figure[self.header].any():
@@ -141,6 +143,19 @@ class Layout:
                 "short of the names. Give that column another name, or delete the mark and its separator."
             )
         return names[1:]
+
+    def _check_comment_mark(self, header: int) -> None:
+        "Between spaces an empty last column leaves no trace, so a `#` taken for a comment may head the rows' numbers."
+        if self.source.separator != " " or self.top[header, 0] != "#" or self.names[0] == "#":
+            return
+        first = [row[0] for row in self.source.top[self.start :] if any(row) and is_figure(row[0])]
+        counts = [int(cell) for cell in first if cell.isdecimal()]
+        if counts and len(set(counts)) == len(first) and min(counts) <= len(counts):
+            last = [*filter(None, self.names)][-1]
+            raise ValueError(
+                f"The '#' in row {header + 1} could mark a comment, or head the rows' numbers if {last!r} is empty. "
+                f"If the first column is {self.names[0]!r}, add --header {header + 1}. If not, delete {last!r}."
+            )
 
     def _skip(self, start: int, stop: int, where: str) -> None:
         rows = start + np.flatnonzero(self.filled[start:stop].any(axis=1))

@@ -140,6 +140,8 @@ REFUSED = {
     "quoted thousands or decimals": ('a,b\n1,"1,234"\n2,"2,500"\n', "Row 2, column 'b': '1,234'.*--decimal"),
     "numbered columns": ("0,1,2\n" + BODY, "--header 1 or --header 0"),
     "mark or name": ("#,dose,notes\n1,2.5\n2,3.5\n", "could head a column or mark a comment"),
+    "mark or name, between spaces": ("# dose age notes\n1 2.5 40\n2 3.5 51\n3 1.5 38\n", "add --header 1.*'notes'"),
+    "mark or name, sorted": ("#  dose  age  notes\n4  1.5  40\n2  2.5  51\n3  3.5  38\n", "add --header 1.*'notes'"),
     "repeated name": ("a,b,a\n" + BODY, "2 columns are named 'a'"),
     "open quote": (CLEAN + '1,"2,3\n', "cannot be read as a table"),
     "names only": (HEAD, "no rows of numbers"),
@@ -556,3 +558,10 @@ def test_with_a_step_a_temperature_is_a_state_and_a_clock_is_not(read):
 )
 def test_the_separator_is_the_mark_between_the_numbers(row, separator):
     assert Text(f"{row}\n".encode() * 9).separator == separator
+
+
+def test_each_answer_about_a_mark_between_spaces_gives_its_own_reading(read):
+    body = "1 2.5 40\n2 3.5 51\n3 1.5 38\n"
+    measured = {"dose": [2.5, 3.5, 1.5], "age": [40, 51, 38]}
+    assert numbers(read("# visit dose age\n" + body, header=1)) == {"visit": [1, 2, 3]} | measured
+    assert numbers(read("# dose age\n" + body)) == measured
