@@ -63,8 +63,11 @@ class Average:
     stds: Floats  # (n_rounds, n_seen) scaled
 
     @staticmethod
-    def of(problem: Problem, draws: Draws, source: Ints) -> "Average":
-        "`source` (n_features,) gives for each column the one that was sampled in its place, usually itself."
+    def of(problem: Problem, draws: Draws, source: Ints, mean: Floats | None = None) -> "Average":
+        """`source` (n_features,) gives for each column the one that was sampled in its place, usually itself.
+
+        `mean` (n_features,) holds the mean scaled coefficients, if they are not just those of the draws.
+        """
         n_twins, place = np.bincount(source)[source], np.full(len(source), -1)
         place[draws.columns] = np.arange(len(draws.columns))
         factor = problem.coef_scale * np.where(problem.moment * problem.moment[source] < 0, -1, 1)
@@ -73,7 +76,7 @@ class Average:
         offsets = draws.means[some] - draws.means.mean(axis=0)
         return Average(
             inclusion=draws.inclusion[source] / n_twins,
-            mean=draws.mean[source] * factor / n_twins,
+            mean=(draws.mean if mean is None else mean)[source] * factor / n_twins,
             centre=problem.x_mean[draws.columns],
             columns=draws.columns,
             cov=(draws.within + offsets.T @ offsets / len(offsets)) * np.outer(scale, scale),

@@ -110,12 +110,14 @@ class SamplesSupports:
         with progress_bar(self.max_sweeps, "Sampling supports", self.progress) as bar:
             return sample_supports(starts, prior, noise_var, self._generator(), tol, self.max_sweeps, bar.update)
 
-    def _averaged(self, problem: Problem, prior: SupportPrior, source: Ints, draws: Draws) -> dict[str, Any]:
+    def _averaged(
+        self, problem: Problem, prior: SupportPrior, source: Ints, draws: Draws, mean: Floats | None = None
+    ) -> dict[str, Any]:
         "The fitted attributes that come from the draws."
         if draws.error > _UNSETTLED:
             message = f"The probabilities are uncertain by up to {draws.error:.2f} after {draws.n_sweeps} sweeps."
             warnings.warn(f"{message} Raise max_sweeps.", ConvergenceWarning, stacklevel=2)
-        average = Average.of(problem, draws, source)
+        average = Average.of(problem, draws, source, mean)
         return {
             "inclusion_prob_": average.inclusion,
             "inclusion_error_": draws.error,

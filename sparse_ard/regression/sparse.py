@@ -15,6 +15,7 @@ from ..checks import check_choice
 from .average import Reach
 from .averaging import SamplesSupports
 from .bayesian import BayesianRegressor
+from .dense import dense_part
 from .noise import fit_noise
 from .posterior import Posterior
 from .problem import Problem
@@ -74,7 +75,10 @@ class SparseARD(SamplesSupports, BayesianRegressor):
     inclusion_error_ : float
         The largest standard error that sampling left in those probabilities.
     mean_coef_ : array of shape (n_features,)
-        The coefficients, averaged over all models. `predict` uses these, but follows `coef_` far outside the data.
+        The coefficients, averaged over all models, with and without a dense part. `predict` uses these, but follows
+        `coef_` far outside the data.
+    dense_prob_ : float
+        The probability of a dense part: small effects of all the columns, beside the terms. Zero if none was tried.
     mean_intercept_ : float
         The intercept that goes with them.
     noise_var_ : float
@@ -138,7 +142,9 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         result = self._attributes(replace(fit, posterior=model, noise_var=model.noise_var), unseen)
         result["intercept_"], result["noise_"] = problem.intercept(result["coef_"]), noise
         result["noise_var_"] = float(self.noise_var or draws.noise_var * problem.y_scale**2)
-        result |= self._averaged(problem, prior, source, draws)
+        chance, dense = dense_part(model, prior, objective.noise_var)
+        result |= self._averaged(problem, prior, source, draws, (1 - chance) * draws.mean + chance * dense)
+        result["dense_prob_"] = chance
         return result | {"_reach": Reach.of(given, result["mean_coef_"] - result["coef_"])}
 
     def predict(

@@ -1,5 +1,6 @@
 """The sampled posterior: against exact sums, and on inputs where one best model misleads."""
 
+import warnings
 from itertools import product
 
 import numpy as np
@@ -208,3 +209,23 @@ def test_products_alone_give_the_support_of_collinear_powers(level, with_table):
     assert found.best[0].columns == (1, 3)
     assert np.all(np.abs(found.mean[[1, 3]] - [100, -1]) < 4 * np.sqrt(found.var[[1, 3]]))
     assert found.inclusion.sum() < 2.2
+
+
+@pytest.mark.parametrize(
+    ("shape", "n_terms", "most"), [((60, 20), 20, 0.85), ((400, 150), 150, 0.85), ((60, 20), 2, 1.1)]
+)
+def test_a_dense_part_helps_where_every_column_matters_and_costs_little_elsewhere(shape, n_terms, most, monkeypatch):
+    def error():
+        rng, total = np.random.default_rng(0), 0.0
+        for _ in range(8):
+            X, coef = rng.normal(size=shape), (np.arange(shape[1]) < n_terms) * np.sqrt(2 / n_terms)
+            model = sa.SparseARD(max_sweeps=128).fit(X, X @ coef + rng.normal(size=len(X)))
+            total += np.sum((model.mean_coef_ - coef) ** 2)
+        return total, model.inclusion_prob_
+
+    with warnings.catch_warnings(action="ignore"):
+        with_it, probabilities = error()
+        monkeypatch.setattr("sparse_ard.regression.sparse.dense_part", lambda *_: (0.0, 0.0))
+        without, same = error()
+    assert with_it < most * without
+    assert_array_equal(probabilities, same)
