@@ -30,11 +30,11 @@ class _Overlaps:
         self._pairs = [(abs(each.node_weights[0]) @ abs(each.node_weights[0]).T).nonzero() for each in windows]
         later, earlier = self._pairs[0]
         self._pairs[0] = later[later >= earlier], earlier[later >= earlier]
-        sizes, row_of = tuple(map(len, windows)), np.where(kept, kept.cumsum() - 1, -1)
+        sizes, row_of = tuple(map(len, windows)), np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
         rows, columns = (
             row_of[np.ravel_multi_index(np.ix_(*e), sizes).ravel()] for e in zip(*self._pairs, strict=True)
         )
-        self._lower = np.flatnonzero((rows >= columns) & (columns >= 0))
+        self._lower = (rows >= columns) & (columns >= 0)
         columns, below = columns[self._lower], (rows - columns)[self._lower]
         self._shape = (np.count_nonzero(kept), int(below.max()) + 1)
         self._places = columns * self._shape[1] + below

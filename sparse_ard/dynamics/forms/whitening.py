@@ -17,7 +17,7 @@ from .weak import WeakSystem
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/forms/06_whitening.ipynb #4476d55c
-_MOST_DENSE = 2500  # Rows whose square takes 50 MB
+_MOST_DENSE = 1600  # Rows whose square takes 20 MB
 
 
 class _Root:
