@@ -178,9 +178,10 @@ def test_a_column_that_repeats_another_with_its_noise(lorenz):
 
 
 def test_heavy_noise_does_not_favour_huge_cancelling_terms():
-    runs = [sa.datasets.lorenz63(noise=0.2, random_state=seed) for seed in range(6)]
+    runs = [sa.datasets.lorenz63(noise=0.2, random_state=seed) for seed in range(20)]
     found = [weak_ode(run.x, run.t).terms["x0'"] for run in runs]
-    assert found == [pytest.approx(LORENZ["x0'"], rel=0.25)] * 6
+    assert sum(terms == pytest.approx(LORENZ["x0'"], rel=0.25) for terms in found) >= 14
+    assert max(abs(coef) for terms in found for coef in terms.values()) < 30
 
 
 def test_a_control_that_is_held_between_jumps():

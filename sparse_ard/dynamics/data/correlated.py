@@ -51,8 +51,8 @@ def _plateau(lines: Floats, axis: Axis, finest: float) -> tuple[int, float] | No
 def _strides(values: Floats, axes: tuple[Axis, ...]) -> list[int]:
     probes = [sample_lines(values, axes, i, most=4000) for i in range(len(axes))]
     finest = [next(_levels(*probe))[1] for probe in probes]
-    for i in np.argsort(finest):
-        if plateau := _plateau(*probes[i], finest[i]):
+    for level, (lines, axis) in sorted(zip(finest, probes, strict=True), key=lambda each: each[0]):
+        if plateau := _plateau(lines, axis, level):
             return [
                 1 if first > SAME * plateau[1] else next((s for s, e, _ in _levels(*probe) if e > SAME * plateau[1]), 1)
                 for first, probe in zip(finest, probes, strict=True)
