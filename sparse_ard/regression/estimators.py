@@ -147,4 +147,4 @@ class STSBL(BayesianRegressor):
     def _solve(self, problem: Problem) -> dict[str, Any]:
         maximiser, plain = plain_ard(problem, self._objective(problem), start=self._warm_posterior(problem))
         ranges = {"threshold": lambda: thresholds_to_try(plain.posterior, self.rule)}
-        return self._select(partial(prune, maximiser, plain, self.rule), ranges)[1]
+        return self._select(partial(prune, maximiser, plain, self.rule, refits={}), ranges)[1]

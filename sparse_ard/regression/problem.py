@@ -201,7 +201,8 @@ def _most_columns_to_reduce(X: Any, one_solve: bool) -> float:
     if one_solve and n_rows * n_features < _CHEAP_TO_COPY:
         return 200
     room = 2000 if sparse.issparse(X) else MAX_STORED_COLUMNS
-    return max(500, min(n_rows / 2, room))
+    # A search reads about nine blocks of 250 columns and the chains one of 500: as much as a whole matrix of 1,000.
+    return max(500, min(n_rows, 1000), min(n_rows / 2, room))
 
 
 def read_problems(

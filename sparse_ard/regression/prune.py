@@ -72,9 +72,16 @@ class Round(NamedTuple):
     evidence_cost: float
 
 
-def prune(maximiser: Maximiser, fit: Fit, rule: str, threshold: float) -> Fit:
+def prune(
+    maximiser: Maximiser,
+    fit: Fit,
+    rule: str,
+    threshold: float,
+    refits: dict[int, tuple[bytes, Fit]] | None = None,  # For each round, the last one made from `fit`. Updated
+) -> Fit:
     "Discard and refit, starting from `fit`, until every term passes the rule."
     problem, rounds, converged = maximiser.problem, [], True
+    refits, verdicts = {} if refits is None else refits, b""
     while True:
         posterior = fit.posterior
         converged = converged and fit.converged
@@ -84,5 +91,10 @@ def prune(maximiser: Maximiser, fit: Fit, rule: str, threshold: float) -> Fit:
         rounds.append(Round(coef, std, posterior.spread(score, np.nan), allowed, noise_var, posterior.evidence_cost))
         if keep.all():
             return replace(fit, converged=converged, n_iter=len(rounds), history=tuple(rounds))
-        start = solve_posterior(problem, posterior.active[keep], posterior.ridge[keep], maximiser.objective.noise_var)
-        fit = maximiser.run(start, replace(maximiser.objective, allowed=allowed))
+        verdicts += keep.tobytes()
+        earlier, fit = refits.get(len(rounds), (b"", fit))
+        if earlier != verdicts:
+            objective = replace(maximiser.objective, allowed=allowed)
+            start = solve_posterior(problem, posterior.active[keep], posterior.ridge[keep], objective.noise_var)
+            fit = maximiser.run(start, objective)
+            refits[len(rounds)] = verdicts, fit

@@ -6,12 +6,14 @@
 __all__ = ['lasso_weights', 'maximise_by_reweighting', 'first_noise_var']
 
 # %% ../../nbs/regression/08_reweighted.ipynb #29b277f6
+from dataclasses import replace
+
 import numpy as np
 
 from .lasso import solve_lasso
 from .posterior import Posterior, solve_posterior
 from .problem import LEAST_RSS, Problem
-from .sequential import Fit, Objective, Pass, next_noise_var, with_noise_var
+from .sequential import Fit, Objective, Pass, maximise_sequentially, next_noise_var, with_noise_var
 from ..runtime import Floats
 
 # %% ../../nbs/regression/08_reweighted.ipynb #8e33ce63
@@ -28,12 +30,17 @@ def maximise_by_reweighting(start: Posterior, objective: Objective) -> Fit:
     "Minimise the objective by repeated Lassos. `start` carries the first noise variance, not inflated."
     problem, noise_var = start.problem, objective.noise_var or start.noise_var
     posterior, converged = with_noise_var(start, objective.inflation * noise_var), False
-    history: list[Pass] = []
+    history, same_terms = list[Pass](), False
     while not converged and len(history) < objective.max_iter and noise_var >= objective.least_noise_var:
+        if same_terms and objective.is_evidence:
+            among_them = replace(objective, allowed=posterior.spread(posterior.ridge) > 0, tol=1e-11)
+            posterior = maximise_sequentially(posterior, among_them).posterior
+            noise_var = posterior.noise_var
         before = posterior.spread(posterior.mean)
         weights = np.where(objective.allowed, lasso_weights(posterior, objective), np.inf)
         coef = solve_lasso(problem, weights, np.ones(1), before, tol=1e-13, max_iter=50).coefs[0]
         active = np.flatnonzero((coef != 0) & (weights > 0))
+        same_terms = np.array_equal(active, posterior.active)
         posterior = solve_posterior(problem, active, weights[active] / np.abs(coef[active]), posterior.noise_var)
         previous, noise_var = noise_var, next_noise_var(posterior, noise_var, objective)
         posterior = with_noise_var(posterior, objective.inflation * noise_var)

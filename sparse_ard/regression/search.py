@@ -113,13 +113,13 @@ def search(start: Posterior, objective: Objective) -> tuple[Fit, list[Posterior]
     exact = replace(objective, bars=bars_for(charge, dof))
     rough = replace(exact, tol=max(exact.tol, 0.01))
     lenient = replace(exact, bars=bars_for(charge / 2, dof), tol=0.3)
-    found: dict[tuple[int, ...], Posterior] = {}
+    found: dict[tuple[int, ...], Fit] = {}
 
     def cost(posterior: Posterior) -> float:
         return posterior.evidence_cost + paid[len(posterior.active)]
 
     def best() -> Posterior:
-        return min(found.values(), key=cost)
+        return min((fit.posterior for fit in found.values()), key=cost)
 
     def starts() -> Iterator[Posterior | None]:
         yield start
@@ -133,9 +133,11 @@ def search(start: Posterior, objective: Objective) -> tuple[Fit, list[Posterior]
 
     for posterior in starts():
         if posterior is not None and tuple(posterior.active) not in found:
-            posterior = maximise_sequentially(posterior, rough).posterior
-            found.setdefault(tuple(posterior.active), posterior)
-    fit = maximise_sequentially(best(), exact)
-    found[tuple(fit.posterior.active)] = fit.posterior
-    ranked = sorted(found.values(), key=cost)
+            fit = maximise_sequentially(posterior, rough)
+            found.setdefault(tuple(fit.posterior.active), fit)
+    fit = found[tuple(best().active)]
+    if exact.tol < rough.tol:
+        fit = maximise_sequentially(fit.posterior, exact)
+        found[tuple(fit.posterior.active)] = fit
+    ranked = sorted((each.posterior for each in found.values()), key=cost)
     return replace(fit, history=tuple(Model(tuple(p.active.tolist()), cost(p)) for p in ranked)), ranked
