@@ -17,6 +17,7 @@ from ..checks import dense
 from .cells import Bulk
 from .dependence import Dependence
 from .moments import Rows
+from .posterior import inverse_cholesky
 from .sharing import find_batches, learn_dependence
 from sparse_ard.regression.spread import (
     Distance,
@@ -42,7 +43,7 @@ def inverse_root(gram: Floats) -> Floats:
     "R with Rᵀ R the inverse of a Gram matrix whose columns may be of any size, or dependent."
     lengths = np.sqrt(gram.diagonal())
     lengths[lengths == 0] = 1.0
-    return np.linalg.inv(np.linalg.cholesky(gram / np.outer(lengths, lengths) + _RIDGE * np.eye(len(gram)))) / lengths
+    return inverse_cholesky(gram / np.outer(lengths, lengths) + _RIDGE * np.eye(len(gram))) / lengths
 
 
 def design_of(rows: Rows, kept: Ints, columns: Ints, centre: bool) -> tuple[Floats, Floats]:
