@@ -77,8 +77,8 @@ class SparseARD(SamplesSupports, BayesianRegressor):
     mean_coef_ : array of shape (n_features,)
         The coefficients, averaged over all models, with and without a dense part. `predict` uses these, but follows
         `coef_` far outside the data.
-    dense_prob_ : float
-        The probability of a dense part: small effects of all the columns, beside the terms. Zero if none was tried.
+    dense_weight_ : float
+        The weight, from 0 to 1, that `mean_coef_` gives to small effects of all the columns beside the terms.
     mean_intercept_ : float
         The intercept that goes with them.
     noise_var_ : float
@@ -144,7 +144,7 @@ class SparseARD(SamplesSupports, BayesianRegressor):
         result["noise_var_"] = float(self.noise_var or draws.noise_var * problem.y_scale**2)
         chance, dense = dense_part(model, prior, objective.noise_var)
         result |= self._averaged(problem, prior, source, draws, (1 - chance) * draws.mean + chance * dense)
-        result["dense_prob_"] = chance
+        result["dense_weight_"] = chance
         return result | {"_reach": Reach.of(given, result["mean_coef_"] - result["coef_"])}
 
     def predict(
