@@ -72,7 +72,7 @@ _MAX_DENSE = 2000  # The work grows as the cube of the number of terms
 
 def hides_terms(best: Posterior, plain: Objective) -> bool:
     "Whether the columns left out are, on average, further from zero than chance allows. `plain` has no bars."
-    n_columns = np.count_nonzero(plain.allowed)
+    n_columns = int(plain.allowed.sum())
     n_left = max(n_columns - len(best.active), 1)
     # Correlated columns rise and fall together, so their average wanders further.
     squared_correlations = float(np.sum(best.rows**2)) / max(len(best.active), 1)  # Of a term with all the columns
