@@ -12,12 +12,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..checks import check_choice, check_number, dense, is_lazy
 from .averaging import SamplesSupports
+from .base import LinearEstimator
 from .chain import Trace
 from .inputs import check_new_table, check_rows, column_names, naming_bad_values
 from .layout import working_columns
@@ -31,7 +32,7 @@ from .sampling import Draws, run_until_settled
 from .selection import find_starts, one_model
 from .sequential import Objective
 from ..runtime import Floats, Ints, Mask, Progress, progress_bar
-from ..summary import ShowsSummaryOnceFitted, Summary
+from ..summary import Summary
 
 # %% ../../nbs/regression/62_classifier.ipynb #3eb8c2e6
 def _classes(y: Any) -> tuple[Any, Ints]:
@@ -68,7 +69,7 @@ _MOST_DRAWS = 192
 _BLOCK_ROWS = 512
 
 
-class SparseARDClassifier(SamplesSupports, ShowsSummaryOnceFitted, ClassifierMixin, BaseEstimator):
+class SparseARDClassifier(SamplesSupports, ClassifierMixin, LinearEstimator):
     """Sparse Bayesian logistic regression with nothing to tune, for two classes or more.
 
     Parameters
@@ -255,11 +256,3 @@ class SparseARDClassifier(SamplesSupports, ShowsSummaryOnceFitted, ClassifierMix
         ]
         title = f"{type(self).__name__} kept {self.support_.sum()} of {len(names)} terms"
         return Summary(table, title, notes + self._support_notes(level, targets))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
