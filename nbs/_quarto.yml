@@ -37,6 +37,7 @@ website:
           - guide/methods.ipynb
           - guide/explorers.ipynb
           - guide/command.ipynb
+          - guide/notes.ipynb
           - guide/names.ipynb
           - guide/limits.ipynb
           - guide/benchmarks.ipynb

@@ -48,7 +48,7 @@ def discover_ode(
         The step, the times, which may be uneven, or the name of their column in `x`. Dates are counted in seconds.
     degree : int, optional
         The highest degree of the monomials. By default the data choose: up to 5 for one or two variables, 4 for three,
-        3 for up to eight, and otherwise 2.
+        3 for up to eight, and otherwise 2. With 1 the equations are linear.
     order : {1, 2}, optional
         2 finds accelerations from positions alone. By default the data choose, for up to four states.
     names : list of str, optional

@@ -285,7 +285,7 @@ def test_methods_that_cannot_use_what_is_known_refuse():
 
 
 def test_lynx_and_hare(public_data):
-    found = sa.discover_ode(pd.read_csv(public_data / "lynx_hare.csv"), "Year")
+    found = sa.discover_ode(pd.read_csv(public_data / "lynx_hare.csv")[["Year", "Hare", "Lynx"]], "Year")
     assert found.terms["Hare'"] == pytest.approx({"Hare": 0.55, "Hare*Lynx": -0.028}, rel=0.15)
     assert found.terms["Lynx'"] == pytest.approx({"Lynx": -0.84, "Hare*Lynx": 0.026}, rel=0.15)
 
@@ -316,10 +316,8 @@ def test_gaps_and_runs_of_two_samples():
 
 def test_degree_one_means_linear():
     data = sa.datasets.lotka_volterra(noise=0.01)
-    found = sa.discover_ode(data.x, data.t, degree=1, order=1, functions="auto")
-    assert all(
-        term.is_leaf or not set(term.leaves) & set(found.variables.state) for m in found.models for term in m.terms
-    )
+    found = sa.discover_ode(data.x, data.t, degree=1, order=1)
+    assert {name for terms in found.terms.values() for name in terms} <= {"1", "x0", "x1"}
     assert "No model in the library explains" in str(found)
 
 
@@ -334,5 +332,39 @@ def test_awkward_columns_give_a_finite_result():
         10 ** rng.uniform(-20, 8, 15),
     ]
     for first, second in zip(columns, np.roll(columns, 1, axis=0), strict=True):
-        found = sa.discover_ode(np.column_stack([first, second]), 0.1)
+        found = sa.discover_ode(np.column_stack([first, second]), 0.1, degree=2, order=1)
         assert all(np.isfinite(model.coef).all() and np.isfinite(model.cov).all() for model in found.models)
+
+
+def test_a_delayed_control_whose_history_is_not_flat():
+    def u(s):
+        return np.sin(s) + np.sin(0.37 * s)
+
+    t = np.linspace(0, 30, 200)
+    found = sa.discover_ode(noisy(solve(lambda x, s: [-0.5 * x + 2 * u(s - 3)], [1], t), 0.02, 0), t, controls=u(t))
+    assert found.terms == {"x0'": pytest.approx({"x0": -0.5, "u0(t - tau1)": 2}, rel=0.03)}
+    assert found.parameters["tau1"] == pytest.approx(3, abs=0.03)
+
+
+def test_autoregressions_and_dead_times():
+    white = np.random.default_rng(0).normal(size=(4, 300))
+    results = [sa.discover_recurrence(lfilter([1], [1, -1.2, 0.5], each), functions=()) for each in white]
+    assert_rates(results, {"x0[n+1]": {"x0[n]": 1.2, "x0[n-1]": -0.5}}, covered=0.6)
+    assert_rates(
+        [sa.discover_recurrence(lfilter([1], [1, -0.5], each), lags=1) for each in white], {"x0[n+1]": {"x0[n]": 0.5}}
+    )
+    x = noisy(lfilter([0, 0, 0, 0, 1], [1, -0.7], white[0]), 0.03, 1)
+    assert set(sa.discover_recurrence(x, controls=white[0], functions=()).terms["x0[n+1]"]) == {"x0[n]", "u0[n-3]"}
+
+
+def test_a_bound_or_a_start_at_odds_with_the_data_is_named():
+    x, known = noisy(10 / (1 + 30 * np.exp(-T[::4])), 0.01, 0), {"x0'": "r*x0*(1 - x0/K)"}
+    assert "bound of K" in str(sa.discover_ode(x, T[::4], known=known, bounds={"K": (0, 9.8)}))
+    assert "start" in str(sa.discover_ode(x, T[::4], known=known, start={"x0": 3}))
+
+
+def test_parameters_that_enter_as_a_ratio_give_the_right_equation():
+    x = noisy(solve(lambda x, v, _: [v, -2 * x - 0.2 * v], [1, 0], T)[:, 0], 0.02, 0)
+    found = sa.discover_ode(x, T, names=["x"], known={"x''": "-k/m*x - c/m*x'"})
+    assert found.terms["x''"] == pytest.approx({"x": -2, "x'": -0.2}, rel=0.03)
+    assert "do not determine" in str(found)

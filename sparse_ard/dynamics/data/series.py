@@ -52,7 +52,6 @@ class Series:
     first: Mask  # (n_times,) where the path starts afresh
     held: Mask  # (n_controls,) whether each keeps its value until the next sample
     rounding: Floats  # (n_equations,) the step to which each variable was rounded, or zero
-    was_off: bool = False  # Whether the controls were zero before each run, rather than at their first values
     _signals: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -90,15 +89,14 @@ class Series:
             if not (known := ~np.isnan(self.controls[run, control])).any():
                 raise ValueError("controls has a column with no values in one of the runs. Fill it, or drop that run.")
             t, u, h = self.times[run][known], self.controls[run, control][known], self.lengths[run]
-            ends, before = self.times[run] - delay, 0.0 if self.was_off else u[0]
+            ends, before = self.times[run] - delay, u[0]
             if self.held[control] or len(t) < 2:
                 t, u = np.r_[min(ends[0], t[0]), t, max(ends[-1], t[-1])], np.r_[before, u]
                 area = np.r_[0, np.cumsum((u - before) * np.diff(t))]
                 cubics[run, 0] = before + (np.interp(ends, t, area) - np.interp(ends - h, t, area)) / np.where(h, h, 1)
             else:
                 points = ends[:, None] - np.outer(h, np.linspace(1, 0, 4))
-                values = CubicSpline(t, u)(points.clip(t[0], t[-1]))
-                cubics[run] = np.where(points < t[0] - 1e-9 * self.step, before, values) @ _CUBIC.T
+                cubics[run] = CubicSpline(t, u)(points.clip(t[0], t[-1])) @ _CUBIC.T
         return cubics
 
     def signal(

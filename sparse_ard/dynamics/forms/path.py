@@ -47,6 +47,13 @@ class Terms:
             signals[:, column] = series.signal(control, tape.numbers[:, node])
         return Course(series.times - series.lengths, series.lengths, signals, series.run)
 
+    def steps_blind(self, vector: Floats) -> Floats:
+        "For each step, how much of it depends on what a control did before the run began: from 0 to 1."
+        series, nodes = self.series, [node for _, node in self._program.signals]
+        delay = self.tape(vector).numbers[:, nodes].max(axis=1, initial=0)[series.run]
+        since = series.times - series.lengths - series.times[np.searchsorted(series.run, series.run)]
+        return np.clip((delay - since) / np.where(series.first, np.inf, series.lengths), 0, 1)
+
     def values(
         self,
         vector: Floats,

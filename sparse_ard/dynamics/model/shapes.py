@@ -77,7 +77,7 @@ def _of_any(x: Term, values: Floats) -> Iterator[Candidate]:
     steps = [*product((-3, 3), (0, 1)), *product((-9, 9), (0.15, 0.5, 0.85)), *product((-25, 25), (0.3, 0.7))]
     grid = np.array(steps) * [1 / span, span] + [0, low]
     yield Candidate(function("logistic", _A * (x - _M)), 2, (gain, middle), grid)
-    if low < 0 < high:
+    if min(-low, high) > 0.05 * size:
         yield Candidate(function("abs", x), 1)
         yield Candidate(function("sign", x), 2)
 
@@ -122,7 +122,10 @@ def shapes(
         x: each for x, each in values.items() if len(np.unique(each)) > 2 and each.std() > 1e-6 * abs(each).max()
     }
     angles = [x for x, each in varying.items() if np.quantile(np.abs(np.diff(each)), 0.9) < _MOST_RADIANS]
-    plain = list(_of_angles([x for x in angles if x.kind != "derivative"]))
+    plain = [  # Over less than half a turn a sine is a polynomial in disguise, and seldom the law
+        each._replace(complexity=each.complexity + all(np.ptp(varying[x]) < np.pi for x in each.term.leaves))
+        for each in _of_angles([x for x in angles if x.kind != "derivative" and np.ptp(varying[x]) > 0.05])
+    ]
     for x, seen in varying.items():
         is_amount = seen.min() > -0.05 * seen.max()  # Noise may take an amount a little below zero
         plain += [*_of_any(x, seen), *(_of_an_amount(x, seen) if is_amount else ())]

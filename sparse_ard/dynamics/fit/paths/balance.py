@@ -117,7 +117,12 @@ def _starts(setting: Setting, start: Estimate, guesses: Mapping[str, float]) -> 
 def _times_to_reach(fit: Fit) -> int:
     "A poor optimum shows in a pattern of the residuals, or in the driving noise that it needs. It is often met twice."
     setting = fit.system.setting
-    if not fit.misfits and not any(map(fit.solution.is_smooth, range(len(setting.variables.measured)))):
+    is_linear = not setting.variables.hidden and not any(each.gradual for each in setting.shared)
+    if (
+        (is_linear and fit.estimate.causal)
+        or not fit.misfits
+        and not any(map(fit.solution.is_smooth, range(len(setting.variables.measured))))
+    ):
         return 1
     return 2 if setting.searched else 5
 

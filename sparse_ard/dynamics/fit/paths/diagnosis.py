@@ -12,7 +12,7 @@ import numpy as np
 
 from ...data.errors import Kind
 from ..given import UNNAMED
-from ..notes import CLOSE, SLIGHT, misfit_notes, rival_note, unseen_notes
+from ..notes import APPROXIMATE, CLOSE, SLIGHT, misfit_notes, rival_note, unseen_notes
 from .newton import Fit
 from .posterior import Rival
 from ...model.record import Equation, Model
@@ -60,7 +60,7 @@ def equation_notes(fit: Fit, i: int, equation: Equation, rivals: Sequence[Rival]
         yield from unseen_notes(variables, i, equation.unseen)
 
 # %% ../../../../nbs/dynamics/fit/paths/16_diagnosis.ipynb #fccf4c9d
-_FROM_PRIOR = 0.05  # Of a parameter's precision
+_FROM_PRIOR = 0.01  # Of a parameter's precision
 
 
 def undetermined(fit: Fit) -> list[str]:
@@ -83,6 +83,17 @@ def _moves_in_steps(fit: Fit) -> bool:
     return bool(np.any(jumps & (np.mean((left * weight[rows + 1]) ** 2, axis=0) < 0.5)))
 
 
+_ABRUPT = 6.0  # Standard deviations, which normal noise does not reach in a billion samples
+
+
+def _jumps(fit: Fit) -> list[float]:
+    "The times at which an innovation is far too large for the pushes that the fit allows."
+    solution, series = fit.solution, fit.system.setting.series
+    sizes = np.abs(solution.rows @ np.append(solution.step, 1)).reshape(series.y.shape) / np.sqrt(solution.scale)
+    is_jump = np.any((sizes > _ABRUPT) & (fit.drift > APPROXIMATE), axis=1)
+    return series.times[is_jump & ~np.roll(is_jump, 1)].tolist()
+
+
 def record_notes(fit: Fit) -> Iterator[str]:
     "What the reader must know about the whole result."
     setting, wild = fit.system.setting, fit.estimate.errors.wild
@@ -92,6 +103,15 @@ def record_notes(fit: Fit) -> Iterator[str]:
     if pushed := [target for i, target in enumerate(setting.variables.targets) if _is_pushed(fit, i)]:
         cause = "noise in the system, or a cause that was not measured"
         yield f"Random pushes act on {', '.join(pushed)}: {cause}. summary() gives their strength."
+    if jumps := _jumps(fit):
+        times = ", ".join(f"{each:g}" for each in jumps[:5])
+        yield f"Something abrupt happens at {times}, so these equations may be wrong. Split the record there."
+    ends = np.array([each.bounds for each in setting.shared]).reshape(-1, 2)
+    at_bound = np.isclose(ends, fit.estimate.shared[:, None], rtol=1e-6, atol=0).any(axis=1)
+    if names := list(dict.fromkeys(each.name for each, is_at in zip(setting.shared, at_bound, strict=True) if is_at)):
+        yield f"The fit stopped at a bound of {', '.join(names)}, and the data would go further. Check that bound."
+    if setting.start is not None and (wild is not None or fit.misfits):
+        yield "The values in start are taken as exact. If they are not, that may cause the misfit: leave them out."
     if wild is not None:
         places = [f"{setting.variables.names[i]} at {setting.series.times[k]:g}" for k, i in np.argwhere(wild).tolist()]
         more = f" and {len(places) - 5} more" * (len(places) > 5)

@@ -16,7 +16,7 @@ import numpy as np
 from ...data.series import Series
 from ..notes import APPROXIMATE
 from .balance import first_fit
-from .newton import Fit, fitted
+from .newton import fitted
 from .pilot import Pilot, pilot_of
 from .search import WINDOW, Search, try_dense, try_models, try_stiff
 from .setting import highest_degree, setting_for
@@ -78,15 +78,33 @@ DEEPER = 6.0  # The prior cost of each further lag, or of a second order that is
 MOST_LAGS, MOST_STATES = 6, 8
 
 
+def _linear_lags(series: Series, most: int) -> int:
+    "The number of lags that BIC gives a linear regression. It sees past lags that add nothing, as in a dead time."
+    table = np.column_stack([series.y, series.controls])[
+        :, np.r_[series.seen.any(axis=0), np.ones(len(series.held), bool)]
+    ]
+    rows = np.arange(most, len(table))
+    windows = table[rows[:, None] - np.arange(most + 1)][series.run[rows] == series.run[rows - most]]
+    windows = windows[~np.isnan(windows).any(axis=(1, 2))]
+    windows, n = (windows - windows.mean(axis=(0, 1))) / (windows.std(axis=(0, 1)) + 1e-300), len(windows)
+    target, costs = windows[:, 0, : np.count_nonzero(series.seen.any(axis=0))], []
+    for lags in range(1, min(most, n // (4 * table.shape[1])) + 1):
+        past = np.column_stack([np.ones(n), windows[:, 1 : lags + 1].reshape(n, -1)])
+        left = np.mean((target - past @ np.linalg.lstsq(past, target)[0]) ** 2, axis=0)
+        costs.append(np.sum(n * np.log(left + 1e-14) + past.shape[1] * np.log(n)))
+    return 1 + int(np.argmin(costs or [0]))
+
+
 def _with_lags(job: Job, best: Search) -> Search:
-    "Add lags until one has not helped, or two if something is unexplained."
+    "Add lags until one has not helped, and try as many as a linear regression asks for."
     least, first = best.best.cost, job.known.variables.lags
-    for lags in range(first + 1, min(MOST_STATES // len(job.known.variables.names), MOST_LAGS) + 1):
-        if lags > best.setting.variables.lags + 1 + best.best.misfits:
-            break
-        prior = DEEPER * (lags - first)
-        if (search := job.search(least - prior, lags=lags)) and search.best.cost + prior < least:
-            best, least = search, search.best.cost + prior
+    most = min(MOST_STATES // len(job.known.variables.names), MOST_LAGS)
+    linear = _linear_lags(job.series, most) if most > first and best.best.misfits else first
+    for lags in range(first + 1, most + 1):
+        if lags <= best.setting.variables.lags + 1 or (lags == linear and best.best.misfits):
+            prior = DEEPER * (lags - first)
+            if (search := job.search(least - prior, lags=lags)) and search.best.cost + prior < least:
+                best, least = search, search.best.cost + prior
     return best
 
 
@@ -118,24 +136,14 @@ def _deepest(job: Job) -> Search | None:
     return _with_velocities(job, search) if is_open else search
 
 # %% ../../../../nbs/dynamics/fit/paths/13_orders.ipynb #a46c43ac
-def _other_readings(series: Series, fit: Fit) -> Iterator[Series]:
-    "Those that show promise."
-    is_late = any(
-        leaf.kind == "delay" for term in [*fit.terms, *fit.system.setting.known.values()] for leaf in term.leaves
-    )
-    readings = [replace(series, held=np.ones_like(series.held))] * (not series.held.all())
-    for reading in readings + [replace(series, was_off=True)] * is_late:
-        trial = fitted(replace(fit.system.setting, series=reading), fit.estimate)
-        could_be_the_delay = is_late and not reading.was_off  # To hold a control is to delay it by half a step
-        if could_be_the_delay or (trial and trial.cost < fit.cost + (WINDOW if fit.misfits else -DEEPER)):
-            yield reading
-
-
 def best_search(job: Job) -> Search | None:
-    "The best search over orders or lags, and over the readings of the controls. None if nothing can be integrated."
-    if (found := _deepest(job)) is None:
-        return None
-    for series in _other_readings(job.series, found.best):
-        other = _deepest(replace(job, series=series, weak=lambda _: ()))
-        found = other if other and other.best.cost < found.best.cost - DEEPER else found
+    "The best search over orders or lags, and over both readings of the controls. None if nothing can be integrated."
+    if (found := _deepest(job)) is None or job.series.held.all():
+        return found
+    fit, held = found.best, replace(job.series, held=np.ones_like(job.series.held))
+    trial = fitted(replace(found.setting, series=held), fit.estimate)
+    is_late = any(term.kind == "delay" for term in fit.terms)  # To hold a control is to delay it by half a step
+    if is_late or (trial and trial.cost < fit.cost + (WINDOW if fit.misfits else -DEEPER)):
+        other = _deepest(replace(job, series=held, weak=lambda _: ()))
+        return other if other and other.best.cost < fit.cost - DEEPER else found
     return found

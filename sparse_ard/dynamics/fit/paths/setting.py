@@ -48,17 +48,23 @@ def _candidates(
     controls = variables.inputs[len(variables.state) :][: len(variables.controls)]
     values = {leaf: path[:, k] for k, leaf in enumerate(variables.state) if k % n < len(variables.measured)}
     values |= {leaf: column[~np.isnan(column)] for leaf, column in zip(controls, series.controls.T, strict=True)}
-    candidates = [Candidate(term, term.degree) for term in library.terms]
+    n_levels = {leaf: len(np.unique(values[leaf])) for leaf in controls}  # The square of a switch is the switch
+    terms = [
+        term
+        for term in library.terms
+        if term.is_leaf or all(power < n_levels.get(leaf, np.inf) for leaf, power in (term.powers or {}).items())
+    ]
+    candidates = [Candidate(term, term.degree) for term in terms]
     if _is_auto(functions):
-        curved = values if degree is None or degree > 1 else {}
-        candidates += shapes(curved, None if variables.lags else series.times, controls)
+        beyond = shapes(values, None if variables.lags else series.times, controls)
+        candidates += [each for each in beyond if degree is None or degree > 1 or each.term.kind == "delay"]
     extra = {leaf: offset_complexity(abs(each.mean()) / (each.std() or np.inf)) for leaf, each in values.items()}
 
     def adjusted(each: Candidate) -> Candidate:
         most = 0 if each.term.is_leaf else max([0, *(extra.get(leaf, 0) for leaf in each.term.leaves)])
         return each._replace(complexity=each.complexity + most * max(each.term.degree - 1, 1))
 
-    return list(map(adjusted, candidates)), len(library)
+    return list(map(adjusted, candidates)), len(terms)
 
 # %% ../../../../nbs/dynamics/fit/paths/12_setting.ipynb #0196e44d
 def _first_path(series: Series, variables: Variables, smooth: Floats) -> Floats:

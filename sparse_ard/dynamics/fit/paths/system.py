@@ -132,7 +132,12 @@ class System:
                 rows.append(first_row + i)
                 places.append({each.name: first + 1 + k for k, each in enumerate(candidate.parameters)})
         self.terms, self.unknowns = Terms(setting.series, variables, terms, places, rows), Unknowns(parameters)
-        self._rows = rows
+        self._rows, self._first_row = rows, first_row
+        late = [
+            [leaf for leaf in term.leaves if leaf.kind in ("delay", "lag") and leaf not in variables.state]
+            for term in terms
+        ]
+        self._late = sorted({row for row, leaves in zip(rows, late, strict=True) if leaves})
         self._n_fixed, self._equation = len(fixed), np.array(rows[len(fixed) :], dtype=int) - first_row
         self._coef = np.array([span.start for each in self.spans for span in each.values()], dtype=int)
         self._n_own = np.diff(self._coef, append=len(parameters)) - 1
@@ -154,7 +159,7 @@ class System:
         "Each equation's right-hand side at the three points of each step."
         vector, equation = (
             self.vector(estimate),
-            np.array(self._rows, dtype=int) - equation_rows(self.setting.variables).start,
+            np.array(self._rows, dtype=int) - self._first_row,
         )
         values = self.terms.values(self.unknowns.natural(vector), states) * self.coef(vector)
         return values @ (equation[:, None] == np.arange(len(self.supports)))
@@ -188,6 +193,8 @@ class System:
             own = self._equation == i
             scale[self._coef[own]] = coefficient_scales(rates[i], spread[own], size[own], self._is_constant[own])
         weight, cost = cauchy(offset := vector - self.unknowns.centre, scale)
+        # The user's parameters are held back but not pulled, or they would slide along a ridge such as that of a / b.
+        offset[: len(self.setting.shared)] = 0
         small = np.abs(vector[self._coef]) * size < NEGLIGIBLE * rates[self._equation]
         return Ridge(weight, offset, cost.sum() + self.prior_cost, self.unknowns.room(vector)), self._coef[small]
 
@@ -205,12 +212,19 @@ class System:
         if not np.abs(B).max(initial=0) < 1e140:
             return None
         mismatch, vague = shots.mismatch, series.first[:, None] * setting.spread**2
+        if self._late:
+            blind = self.terms.steps_blind(natural)
+            doubt = (blind * series.lengths) ** 2 * max(blind.sum() / len(series.runs), 1)
+            vague[:, self._late] += np.outer(doubt, setting.rates[np.subtract(self._late, self._first_row)] ** 2)
         if setting.start is not None:
             mismatch, vague = (
                 np.where(np.isnan(setting.start), mismatch, setting.start - path),
                 vague * np.isnan(setting.start),
             )
         squares, (ridge, negligible) = path[:, :n] ** 2 + estimate.variance[:, :n], self._ridge(vector, values)
+        if estimate.causal:  # A driven path follows each sample, which must not set its own variance
+            squares = (path + mismatch)[:, :n] ** 2 + estimate.variance[:, :n]
+            squares += estimate.errors.levels[Kind.DRIVING] * series.step ** (2 * setting.variables.order - 1)
         G = driving_modes(shots, series) * setting.may_be_driven
         linear = Linear(series, path, squares, shots.A, G, B, mismatch, vague, ridge)
         return linear, shots, negligible

@@ -60,6 +60,7 @@ class _Scores:
 
 # %% ../../../../nbs/dynamics/fit/paths/01_variances.ipynb #6ed000bd
 _STRIDE = 2.5  # The longest step in the logarithm of a level, unless its own ratio asks for more
+_MOST_PROPORTIONAL = 0.5  # Beyond this a sample says nothing of the size of its own error
 _UNSEEN = 0.02  # Degrees of freedom below which a falling level is dropped
 
 
@@ -75,6 +76,7 @@ def improved(solution: Solution) -> Errors:
         step = np.where(np.abs(wanted) > _STRIDE, wanted, step.clip(-_STRIDE, _STRIDE))
         levels[free] = level * np.exp(step) * solution.scale
     levels[fading] = 0
+    levels[Kind.PROPORTIONAL] = np.minimum(levels[Kind.PROPORTIONAL], _MOST_PROPORTIONAL**2)
     levels[Kind.ADDITIVE] = np.maximum(levels[Kind.ADDITIVE], floor)
     return replace(solution.errors, levels=levels)
 
@@ -151,6 +153,12 @@ def explored(solution: Solution, excuses: bool = False) -> Solution:
         solution = without_wild(solution, least=np.where(wild > 0, 0, np.inf))
     for _ in range(6):
         trials = [tuned(solution.linear, errors) for errors in _other_kinds(solution, excuses)]
+        # An error as large as the signal and as smooth would be the signal.
+        trials = [
+            each
+            for each in trials
+            if np.all(each.errors.levels[Kind.CORRELATED] <= solution.linear.series.variance / 4)
+        ]
         best = min(trials, key=lambda trial: trial.promise, default=solution)
         if best.promise > solution.promise - 0.5:
             break
