@@ -222,7 +222,8 @@ class System:
                 vague * np.isnan(setting.start),
             )
         squares, (ridge, negligible) = path[:, :n] ** 2 + estimate.variance[:, :n], self._ridge(vector, values)
-        if estimate.causal:  # A driven path follows each sample, which must not set its own variance
+        # A path may follow each sample, which must not set its own variance: the equations predict it.
+        if estimate.causal or not estimate.errors.has(Kind.DRIVING):
             squares = (path + mismatch)[:, :n] ** 2 + estimate.variance[:, :n]
             squares += estimate.errors.levels[Kind.DRIVING] * series.step ** (2 * setting.variables.order - 1)
         G = driving_modes(shots, series) * setting.may_be_driven
