@@ -100,8 +100,9 @@ def record_notes(fit: Fit) -> Iterator[str]:
     if names := [name for name in undetermined(fit) if not name.startswith(UNNAMED)]:
         advice = "Write a number for one, give start, or measure more."
         yield f"The data do not determine {', '.join(names)}: other values fit as well. {advice}"
-    if pushed := [target for i, target in enumerate(setting.variables.targets) if _is_pushed(fit, i)]:
-        cause = "noise in the system, or a cause that was not measured"
+    if pushed := {target: i for i, target in enumerate(setting.variables.targets) if _is_pushed(fit, i)}:
+        missing = "" if all(i in setting.searched for i in pushed.values()) else "a term that you left out, "
+        cause = f"{missing}noise in the system, or a cause that was not measured"
         yield f"Random pushes act on {', '.join(pushed)}: {cause}. summary() gives their strength."
     if jumps := _jumps(fit):
         times = ", ".join(f"{each:g}" for each in jumps[:5])
