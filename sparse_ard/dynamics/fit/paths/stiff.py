@@ -38,7 +38,7 @@ def cancelling_terms(fit: Fit, equation: int) -> Values | None:
     regression = Regression(terms * weight[:, None], slope * weight)
     problem = Problem.from_rows(regression.table[:, :-1], regression.table[:, -1], fit_intercept=False)
     for subsets in best_subsets(problem, _MAX_SIZE, _WIDTH):
-        if subsets.rss[0] < (NEGLIGIBLE / 10) ** 2:
+        if subsets.rss[0] < NEGLIGIBLE**2:
             support = tuple(sorted(subsets.supports[0].tolist()))
             support = tuple(np.compress(regression.sizes(support) > NEGLIGIBLE, support).tolist())
             return {plain[j]: coef for j, coef in zip(support, regression.fit(support)[0][:, None], strict=True)}
