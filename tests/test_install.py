@@ -24,7 +24,8 @@ def requirements(*groups):
 
 @cache
 def distributions():
-    return {module: set(map(canonicalize_name, names)) for module, names in packages_distributions().items()}
+    known = {"umap": ["umap-learn"]} | dict(packages_distributions())  # The benchmarks' peers may not be installed
+    return {module: set(map(canonicalize_name, names)) for module, names in known.items()}
 
 
 @cache

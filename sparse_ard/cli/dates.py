@@ -125,7 +125,7 @@ _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DOUBTFUL = {
     rf"{_YEAR}\.({_MONTH}|1)": "a year and a month. If it is, add --date-format %Y.%m",
     f"{_YEAR}{_MONTH}": "a year and a month. If it is, add --date-format %Y%m",
-    rf"{_YEAR}(?!000)([0-2]\d\d|3[0-6]\d)": "a year and a day. If it is, add --date-format %Y%j",
+    rf"{_YEAR}(00[1-9]|0[1-9]\d|[12]\d\d|3[0-6]\d)": "a year and a day. If it is, add --date-format %Y%j",
     rf"{_YEAR}\.[1-4]": "a year and a quarter. If it is, give --step 0.25 in place of --time",
 }
 

@@ -73,7 +73,7 @@ def test_a_coefficient_that_varies_has_a_band_and_simulates():
     assert list(found.terms["u_t"]) == ["(D(x)*u_x)_x"]
     curve = found.profiles()["D"]
     true = systems.diffusivity(curve.index.to_numpy())
-    assert_allclose(curve["value"][2:-2], true[2:-2], rtol=0.1)
+    assert_allclose(curve["value"].iloc[2:-2], true[2:-2], rtol=0.1)
     assert np.mean((curve["low"] < true) & (true < curve["high"])) > 0.8
     assert_allclose(found.simulate(case.clean[:, 0], case.t), case.clean, atol=0.05)
     assert sa.plot.profiles(found)[0, 0].get_ylabel() == "D"
