@@ -91,7 +91,7 @@ FORMS = {
         partial(pd.DataFrame.to_csv, sep=";", decimal=","),
         partial(pd.read_csv, sep=";", decimal=","),
     ),
-    "xlsx": ("xlsx", pd.DataFrame.to_excel, pd.read_excel),
+    "xlsx": ("xlsx", pd.DataFrame.to_excel, partial(pd.read_excel, engine="calamine")),
     "Parquet": ("parquet", pd.DataFrame.to_parquet, pd.read_parquet),
 }
 GROWTH = """
