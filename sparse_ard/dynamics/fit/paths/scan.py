@@ -100,6 +100,7 @@ def _bases(local: Local, offered: Trials, present: list[int]) -> list[Floats]:
     return [_basis(matrix[:, each]) for each in distinct]
 
 
+@np.errstate(all="ignore")  # Terms that the data cannot separate give infinities, which lose
 def _gains(local: Local, columns: Floats, basis: Floats) -> Floats:
     "How far each column would lower the cost of the fit, if it were added to a base."
     left, lengths = local.target - basis @ (basis.T @ local.target), np.einsum("ij,ij->j", columns, columns)

@@ -119,6 +119,7 @@ class Proposal(NamedTuple):
         return tuple(self.values)
 
 
+@np.errstate(all="ignore")  # Terms that the data cannot separate give infinities, which lose
 def weigh(table: Table, choices: Sequence[Choice]) -> list[Proposal]:
     "The evidence for each choice, relative to that for the first."
     local, ordered = table.local, [sorted(each, key=table.candidate.item) for each in choices]
