@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .sources import failing_as, listed
+from .sources import failing_as, quoted
 
 # %% ../../nbs/cli/07_archives.ipynb #8206fb43
 Records = list[NDArray[Any]]
@@ -76,7 +76,7 @@ def _netcdf_members(path: Path, run: str | None, dimensions: dict[str, list[str]
     dimensions |= {str(name): [str(dim) for dim in variable.dims if dim != run] for name, variable in data.items()}
     notes += [f"{name!r} is in {data[name].units}." for name in data.indexes if "units" in data[name].attrs]
     if run and run not in data.dims:
-        raise ValueError(f"--run must be one of its dimensions, {listed(list(data.dims))}.")
+        raise ValueError(f"--run must be one of its dimensions, {quoted(list(data.dims))}.")
     arrays = {str(name): data[name] for name in (*data, *data.indexes) if name != run}
     return {
         name: [*each.transpose(run, ...).values] if run in each.dims else each.values for name, each in arrays.items()
@@ -106,7 +106,7 @@ def load_arrays(path: Path, run: str | None = None) -> tuple[dict[str, Records],
         members = load(path) if load else _netcdf_members(path, run, dimensions, notes)
     found = {name: dict(_numeric(name, value)) for name, value in members.items() if not name.startswith("__")}
     if others := [name for name, arrays in found.items() if not arrays]:
-        notes.append(f"Left out what is not an array of numbers (Python objects are never loaded): {listed(others)}.")
+        notes.append(f"Left out what is not an array of numbers (Python objects are never loaded): {quoted(others)}.")
     if len(others) == len(found):
         raise ValueError(" ".join(["The file has no arrays of numbers.", *notes]))
     return {name: records for arrays in found.values() for name, records in arrays.items()}, dimensions, notes

@@ -17,13 +17,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..checks import is_truly_complex
 from .archives import Records, load_arrays
-from .sources import listed
+from .sources import quoted
 from .table import find_name, is_among, refuse_codes
 
 # %% ../../nbs/cli/08_arrays.ipynb #4abed466
 def _real(name: str, array: NDArray[Any]) -> NDArray[Any]:
-    if np.iscomplexobj(array) and np.nanmax(np.abs(array.imag)) > 1e-4 * np.nanmax(np.abs(array.real)):
+    if is_truly_complex(array):
         raise ValueError(f"{name!r} is complex. Save its real and imaginary parts as two arrays.")
     return array.real
 
@@ -66,7 +67,7 @@ def _chosen(choice: str, arrays: Mapping[str, Records]) -> tuple[str | None, str
 def _oriented(name: str, field: NDArray[Any], axes: dict[str, NDArray[Any]], stored: Sequence[str]) -> NDArray[Any]:
     if sorted(stored) != sorted(axes):
         raise ValueError(
-            f"{name!r} runs along {listed(stored)}, and not {listed(list(axes))}. Check --axes and --space."
+            f"{name!r} runs along {quoted(stored)}, and not {quoted(list(axes))}. Check --axes and --space."
         )
     free, found = list(range(field.ndim)), {}
     for axis in sorted(axes, key=lambda axis: not axes[axis].ndim):  # A step fits any length, so it goes last
@@ -132,7 +133,7 @@ def _fields(
         *space, t = axes.values()
         runs.append((fields, t, tuple(space), taken(controls, _control)))
     called = ", ".join([*"xyz"[: len(space)], "t"])
-    note = f"Read {listed(choices)} over ({', '.join(axes)}) as {', '.join(fields)} over ({called})."
+    note = f"Read {quoted(choices)} over ({', '.join(axes)}) as {', '.join(fields)} over ({called})."
     if len(set(sizes)) < len(sizes) and not any(stored.values()):
         note += " Their lengths do not tell these axes apart: if they are stored in another order, give it with --axes."
     return Measured(*map(list, zip(*runs, strict=True))), note
@@ -164,7 +165,7 @@ def _trajectories(
 
     states = frames(choices)
     times = [t if t.ndim else t * np.arange(len(frame)) for t, frame in zip(times, states, strict=True)]
-    note = f"Read {listed(choices)} as the states {listed(list(states[0]))} over {time}."
+    note = f"Read {quoted(choices)} as the states {quoted(list(states[0]))} over {time}."
     return Measured(states, times, controls=frames(controls) if controls else None), note
 
 # %% ../../nbs/cli/08_arrays.ipynb #e31364d6
@@ -225,4 +226,4 @@ def read_arrays(
         else _trajectories(arrays, choices, controls, time)
     )
     unused = [name for name in arrays if name not in {*taken, *space, *names(choices)}]
-    return measured, [*notes, note, *([f"Did not use {listed(unused)}."] if unused else [])]
+    return measured, [*notes, note, *([f"Did not use {quoted(unused)}."] if unused else [])]

@@ -17,7 +17,7 @@ from .arrays import Measured, read_arrays
 from .inputs import Regression, map_input, regression_input
 from .reader import read_table
 from .series import Calendar, dynamics_input, row_for_each_step, time_columns
-from .sources import ARRAY_SUFFIXES, WrongKindError, listed
+from .sources import ARRAY_SUFFIXES, WrongKindError, quoted
 from .table import Table
 
 # %% ../../nbs/cli/12_commands.ipynb #36eb370e
@@ -55,7 +55,7 @@ def regression_arguments(options: Namespace, notes: list[str]) -> Regression:
     labelled = [per_row.get("groups"), *(options.categories or ())]
     table = _table(options, notes, options.target, *per_row.values(), as_typed=labelled)
     if options.target is None:
-        raise ValueError(f"Name the column to explain with --target. The columns are {listed(table.names)}.")
+        raise ValueError(f"Name the column to explain with --target. The columns are {quoted(table.names)}.")
     choices = given(options, "columns", "drop", "skip_incomplete", "categories")
     return regression_input(table, options.target, **choices, **per_row)
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .numerals import MISSING, matches
-from .sources import listed
+from .sources import quoted
 from .table import Table
 
 # %% ../../nbs/cli/09_inputs.ipynb #14dd007f
@@ -22,7 +22,7 @@ def candidates(table: Table, special: Sequence[int], columns: Sequence[str], dro
         return table.others(special, drop)
     chosen = list(dict.fromkeys(map(table.find, columns)))
     if twice := [table.names[column] for column in chosen if column in (*special, *map(table.find, drop))]:
-        raise ValueError(f"{listed(twice)} is in --columns and in another option too. Give it one part only.")
+        raise ValueError(f"{quoted(twice)} is in --columns and in another option too. Give it one part only.")
     return chosen
 
 # %% ../../nbs/cli/09_inputs.ipynb #99ef94cb
@@ -77,7 +77,7 @@ def regression_input(
     chosen = {table.names[at]: _category(table, at) for at in offered if at in factors}
     X = table.numbers(numeric) if numeric or not chosen else pd.DataFrame(index=table.text.index)
     if chosen:
-        table.notes.append(f"Took {listed(list(chosen))} as categories.")
+        table.notes.append(f"Took {quoted(list(chosen))} as categories.")
         X = pd.concat([X, pd.DataFrame(chosen)], axis=1)
     return Regression(X, given.pop("y"), given)
 
@@ -95,7 +95,7 @@ def measurements(
     "Those of the columns that hold numbers and do not just count the rows, or the steps of time."
     counters = [at for at in columns if _counts_rows(pd.Series(table.values[:, at], table.text.index), runs, step)]
     if counters:
-        table.notes.append(f"Left out {listed([table.names[at] for at in counters])}, which only numbers the rows.")
+        table.notes.append(f"Left out {quoted([table.names[at] for at in counters])}, which only numbers the rows.")
     return table.numeric([column for column in columns if column not in counters])
 
 

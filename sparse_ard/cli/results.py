@@ -17,7 +17,7 @@ import pandas as pd
 import sparse_ard as sa
 from .commands import find_equations, given, map_data, refuse, regression_arguments
 from .report import Report
-from .sources import listed, spelled
+from .sources import quoted, spelled
 from .table import find_name
 
 # %% ../../nbs/cli/13_results.ipynb #fa3d9cd0
@@ -42,7 +42,7 @@ def _estimator(options: Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
     taken = {*signature(kind).parameters, *signature(kind.fit).parameters}
     refuse(options, kind.__name__, *(name for name in _IN_PYTHON if _IN_PYTHON[name] not in taken))
     if both := set(columns(options.positive)) & set(columns(options.negative)):
-        raise ValueError(f"{listed(sorted(both))} is in both --positive and --negative.")
+        raise ValueError(f"{quoted(sorted(both))} is in both --positive and --negative.")
     settings = {
         "always": columns(options.always),
         "signs": dict.fromkeys(columns(options.positive), 1) | dict.fromkeys(columns(options.negative), -1),

@@ -18,7 +18,7 @@ from .arrays import Measured
 from .dates import SECONDS_IN, elapsed_seconds, format_of_numbers, natural_unit
 from .inputs import candidates, measurements
 from .layout import is_figure, names_time
-from .sources import listed
+from .sources import quoted
 from .table import Table
 
 # %% ../../nbs/cli/10_series.ipynb #03872624
@@ -49,9 +49,9 @@ def _time_column(table: Table) -> list[int]:
     if len(found := time_columns(table)) != 1:
         raise ValueError(
             "Name the column of times with --time, or give their step with --step. "
-            f"The columns are {listed(table.names)}."
+            f"The columns are {quoted(table.names)}."
         )
-    table.notes.append(f"Took {listed([table.names[column] for column in found[0]])} as the time.")
+    table.notes.append(f"Took {quoted([table.names[column] for column in found[0]])} as the time.")
     return found[0]
 
 # %% ../../nbs/cli/10_series.ipynb #96d0bed4
@@ -134,7 +134,7 @@ def _signals(table: Table, columns: Sequence[int]) -> pd.DataFrame:
         prefix = "ch"
         while any(prefix + name in table.names for name in numbered):
             prefix += "_"
-        table.notes.append(f"Put {prefix!r} before the names {listed(numbered)}, which would be taken for numbers.")
+        table.notes.append(f"Put {prefix!r} before the names {quoted(numbered)}, which would be taken for numbers.")
         frame = frame.rename(columns={name: prefix + name for name in numbered})
     return frame
 
@@ -143,13 +143,13 @@ def _on_grid(coordinates: pd.DataFrame, values: pd.DataFrame, controls: pd.DataF
     "One run's fields, times, space and controls."
     if (repeats := coordinates.duplicated()).any():
         raise ValueError(
-            f"Row {repeats.idxmax()} has the same {listed(list(coordinates))} as an earlier row. If the table has "
+            f"Row {repeats.idxmax()} has the same {quoted(list(coordinates))} as an earlier row. If the table has "
             "several runs, add --run COLUMN."
         )
     axes, places = zip(*(np.unique(column, return_inverse=True) for _, column in coordinates.items()), strict=True)
     shape = tuple(map(len, axes))
     if np.prod(shape, dtype=float) > 4 * len(coordinates):
-        raise ValueError(f"The rows do not fill a grid: {listed(list(coordinates))} have {shape} different values.")
+        raise ValueError(f"The rows do not fill a grid: {quoted(list(coordinates))} have {shape} different values.")
 
     def gridded(column: pd.Series) -> np.ndarray:
         field = np.full(shape, np.nan)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from .dates import date_formats
 from .layout import is_missing, loosely
 from .numerals import MISSING, as_text, matches, two_way
-from .sources import listed, spelled
+from .sources import quoted, spelled
 
 # %% ../../nbs/cli/05_table.ipynb #9140f80c
 def find_name(name: str, names: Sequence[str], kind: str = "column") -> int:
@@ -26,9 +26,9 @@ def find_name(name: str, names: Sequence[str], kind: str = "column") -> int:
     places = [place for place, other in enumerate(names) if other == name]
     places = places or [place for place, other in enumerate(names) if loosely(other) == loosely(name)]
     if not places:
-        raise ValueError(f"There is no {kind} {name!r}. The {kind}s are {listed(names)}.")
+        raise ValueError(f"There is no {kind} {name!r}. The {kind}s are {quoted(names)}.")
     if len(places) > 1:
-        raise ValueError(f"{name!r} could be any of {listed([names[place] for place in places])}. Give it exactly.")
+        raise ValueError(f"{name!r} could be any of {quoted([names[place] for place in places])}. Give it exactly.")
     return places[0]
 
 # %% ../../nbs/cli/05_table.ipynb #ead98b42
@@ -58,7 +58,7 @@ def refuse_codes(values: NDArray[Any], what: str, not_missing: Sequence[str], ro
     ends = [np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]
     codes = _codes_among(values) if any(_is_code(_briefly(end)) for end in ends) else []
     for code in (code for code in codes if not np.isclose(code, _as_numbers(not_missing), 1e-6).any()):
-        where = "" if rows is None else f", in rows {listed(rows[values == code].tolist())}"
+        where = "" if rows is None else f", in rows {quoted(rows[values == code].tolist())}"
         value = ("=" if abs(code) > 1e9 else " ") + _briefly(code)  # argparse takes -1e30 for an option
         raise ValueError(
             f"{what} has {value[1:]}, far from its other values{where}. "
@@ -86,7 +86,7 @@ def _merge_cases(labels: pd.Series, notes: list[str]) -> pd.Series:
         if len(label) > 2 and label in (label.lower(), label.upper(), label.capitalize(), label.title()):
             renamed[label] = usual.setdefault(label.casefold(), label)
     if renamed := {old: new for old, new in renamed.items() if old != new}:
-        notes.append(f"In {labels.name!r}, read {listed(list(renamed))} as {listed(list(renamed.values()))}.")
+        notes.append(f"In {labels.name!r}, read {quoted(list(renamed))} as {quoted(list(renamed.values()))}.")
     return labels.map(renamed).fillna(labels) if renamed else labels
 
 
@@ -160,7 +160,7 @@ class Table:
         "The columns that have no other part to play."
         excluded = {*taken, *map(self.find, drop)}
         if unused := [self.names[column] for column in self.row_names if column not in excluded]:
-            self.notes.append(f"Left out {listed(unused)}, at the start of each row, as the names of the rows.")
+            self.notes.append(f"Left out {quoted(unused)}, at the start of each row, as the names of the rows.")
         return [column for column in range(len(self.names)) if column not in excluded and column not in self.row_names]
 
     def numeric(self, columns: Sequence[int]) -> list[int]:
@@ -171,13 +171,13 @@ class Table:
                 kinds[column] = "dates"
         for kind in ("text", "dates", "nothing"):
             if names := [self.names[column] for column in columns if kinds[column] == kind]:
-                self.notes.append(f"Left out the columns that hold {kind}: {listed(names)}.")
+                self.notes.append(f"Left out the columns that hold {kind}: {quoted(names)}.")
         return [column for column in columns if kinds[column] == "numbers"]
 
     def numbers(self, columns: Sequence[int], allow_missing: bool = False) -> pd.DataFrame:
         "Columns of finite numbers, indexed by row number."
         if not columns:
-            raise ValueError(f"No column of numbers is left to work on. The columns are {listed(self.names)}.")
+            raise ValueError(f"No column of numbers is left to work on. The columns are {quoted(self.names)}.")
         is_block = [*columns] == [*range(columns[0], columns[-1] + 1)] and not self.missing  # Then it needs no copy
         values = self.values.T[columns[0] : columns[-1] + 1] if is_block else self.values.T[columns]
         ends = np.column_stack([values.min(axis=1), values.max(axis=1)]).tolist()
@@ -218,5 +218,5 @@ class Table:
             raise ValueError("Every row has an empty cell. Leave the emptiest columns out with --drop.")
         if not is_incomplete.any():
             return self
-        self.notes.append(f"Skipped the incomplete rows {listed(self.text.index[is_incomplete].tolist())}.")
+        self.notes.append(f"Skipped the incomplete rows {quoted(self.text.index[is_incomplete].tolist())}.")
         return self.take(~is_incomplete)

@@ -23,17 +23,10 @@ from .prior import SupportPrior
 from .problem import Problem
 from .sampling import Draws, sample_supports
 from ..runtime import Floats, Ints, Progress, progress_bar
+from ..summary import NOT_RULED_OUT, left_out_note, listed
 
 # %% ../../nbs/regression/38_averaging.ipynb #064d3ad3
-_PLAUSIBLE = 0.2  # The inclusion probability from which a column that was left out is named
-_MOST_NAMED = 10
 _UNSETTLED = 0.15  # A standard error with which "probably in" and "probably out" could change places
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (
-        f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    )
 
 
 def _several(keys: Any) -> list[Any]:
@@ -169,14 +162,13 @@ class SamplesSupports:
         ):
             of, left_out = f" for {target}" if len(targets) > 1 else "", np.where(coef != 0, 0.0, inclusion)
             for columns, probability in sets:
-                members = _listed([f"{names[j]} ({inclusion[j]:.2f})" for j in columns])
+                members = listed([f"{names[j]} ({inclusion[j]:.2f})" for j in columns])
                 notes.append(
                     f"At least one of these {len(columns)} belongs{of}, with probability {probability:.2f}: {members}."
                 )
                 left_out[columns] = 0.0
-            likeliest = np.argsort(-left_out, kind="stable")[: np.count_nonzero(left_out >= _PLAUSIBLE)]
-            if rivals := list(dict.fromkeys(f"{factor_of.get(j, names[j])} ({left_out[j]:.2f})" for j in likeliest)):
-                notes.append(f"Left out{of}, but plausible (probability): {_listed(rivals)}.")
+            absent = {factor_of.get(j, names[j]): left_out[j] for j in np.flatnonzero(left_out >= NOT_RULED_OUT)}
+            notes += left_out_note(absent, target if len(targets) > 1 else None)
         if (error := np.max(self.inclusion_error_)) > self.tol > 0:
             notes.append(
                 f"Sampling leaves the probabilities uncertain by up to {error:.2f}. Raise max_sweeps for more digits."

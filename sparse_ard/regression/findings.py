@@ -19,16 +19,9 @@ from .problem import Problem
 from .spread import relative_var
 from .whitening import Whitener
 from ..runtime import Ints
+from ..summary import listed
 
 # %% ../../nbs/regression/50_findings.ipynb #32d83b68
-_MOST_NAMED = 10
-
-
-def _listed(items: Sequence[Any]) -> str:
-    more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
-    return ", ".join(map(str, items[:_MOST_NAMED])) + more
-
-
 @dataclass(frozen=True, repr=False)
 class Noise:
     "What a regressor found in the noise of one target."
@@ -113,9 +106,9 @@ class Noise:
         if len(self._wild):
             rows, cells = self._wild.T
             causes = {j: "far from the fit" if j < 0 else f"by their values of {names[j]}" for j in np.unique(cells)}
-            parts = [f"{_listed(rows[cells == j])} ({cause})" for j, cause in causes.items()]
-            more = "; and others" * (len(parts) > _MOST_NAMED)
-            notes.append(f"Wild rows were set aside, counting from 0: {'; '.join(parts[:_MOST_NAMED])}{more}.")
+            parts = [f"{listed(rows[cells == j])} ({cause})" for j, cause in causes.items()]
+            more = "; and others" * (len(parts) > 10)
+            notes.append(f"Wild rows were set aside, counting from 0: {'; '.join(parts[:10])}{more}.")
         return notes
 
     def __repr__(self) -> str:
