@@ -208,13 +208,13 @@ def table_novelty():
         X, y = DATA[data]()
         is_new, rows = np.random.default_rng(0).random(len(X)) < 0.4, []
         for unseen in range(10):
-            fitted, truth = X[~is_new & (y != unseen)], y[is_new] == unseen
-            ours = sa.ClassNeRV().fit(fitted).novelty(X[is_new])
-            peer = -LocalOutlierFactor(novelty=True).fit(fitted).score_samples(X[is_new])
-            rows.append([roc_auc_score(truth, ours), roc_auc_score(truth, peer), np.mean(ours[~truth] > 0.95)])
-        (ours, peer, alarms), (least, peer_least, _) = np.mean(rows, axis=0), np.min(rows, axis=0)
-        row = {"data": data, "novelty": ours, "least": least, "known rows above 0.95": alarms}
-        yield row | {"outlier factor": peer, "its least": peer_least}
+            is_fitted, truth = ~is_new & (y != unseen), y[is_new] == unseen
+            ours, blind = (class_nerv(X[is_fitted], labels).novelty(X[is_new]) for labels in (y[is_fitted], None))
+            peer = -LocalOutlierFactor(novelty=True).fit(X[is_fitted]).score_samples(X[is_new])
+            rows.append([*(roc_auc_score(truth, each) for each in (ours, blind, peer)), np.mean(ours[~truth] > 0.95)])
+        (ours, blind, peer, alarms), least = np.mean(rows, axis=0), np.min(rows, axis=0)
+        row = {"data": data, "novelty": ours, "least": least[0], "known rows above 0.95": alarms}
+        yield row | {"fitted without labels": blind, "outlier factor": peer, "its least": least[2]}
 
 
 def table_features():

@@ -9,11 +9,12 @@ __all__ = ['Calibration', 'calibrate', 'usable_perplexity', 'calibrate_perplexit
 import math
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy.special import entr, softmax
+from scipy.special import softmax
 
 from .distances import Points, row_blocks
 from .points import Metric, as_points
@@ -171,14 +172,16 @@ class ScaleSearch:
     scales: Floats  # (n_steps,) Those tried; the last is the answer
     perplexities: Floats  # (n_steps,)
 
-    def memberships(self, scales: Any = None) -> Floats:
-        "Every point's membership at the scale found, or one row of them for each of `scales`."
-        scales = np.asarray(self.scales[-1] if scales is None else scales)
-        return softmax(-0.5 * (self.distances / scales[..., None]) ** 2, axis=-1)
+    @cached_property
+    def memberships(self) -> Floats:
+        "Every point's membership at the scale found."
+        return softmax(-0.5 * (self.distances / self.scales[-1]) ** 2)
 
     def perplexity_at(self, scales: Any) -> Floats:
         "The point's perplexity at each of `scales`."
-        return np.exp(entr(self.memberships(scales)).sum(axis=-1))
+        squared = (self.distances / self.scales[-1]) ** 2
+        nearest = squared.min()
+        return np.exp([_entropy(squared, nearest, 0.5 * (self.scales[-1] / scale) ** 2)[0] for scale in scales])
 
 
 def trace_calibration(points: Points, index: int, perplexity: float) -> ScaleSearch:

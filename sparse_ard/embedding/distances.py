@@ -128,7 +128,9 @@ class EuclideanPoints(Points):
     @classmethod
     def of(cls, X: Any, centre: Floats | None, unit: float) -> Self:
         "Centre and scale the user's rows."
-        data = sparse.csr_array(X, copy=True) if centre is None else np.subtract(dense(X), centre, order="C")
+        data = (
+            sparse.csr_array(X, dtype=float, copy=True) if centre is None else np.subtract(dense(X), centre, order="C")
+        )
         data /= unit
         if isinstance(data, sparse.csr_array):
             data.sum_duplicates()

@@ -21,14 +21,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..checks import plain_numbers
 from .affinity import usable_perplexity
 from .distances import Points
+from .findings import Quality
 from .growth import grown_layout, grown_work
 from .labels import UNLABELLED, encode_labels
 from .layout import Settings, exact_layout, exact_work
 from .novelty import Novelty, warn_of_strays
-from .options import check_options, choose_method, map_scales, room_for, starting_map
+from sparse_ard.embedding.options import (
+    check_options,
+    choose_method,
+    map_scales,
+    room_for,
+    starting_map,
+    tradeoff_between,
+)
 from .placement import FittedMap
 from .points import Metric, array_checks, as_points
-from .quality import Quality, score_map
+from .quality import score_map
 from .stress import pair_costs
 from ..runtime import Floats, Progress, count_threads, progress_bar, serial_blas
 from ..summary import ShowsSummaryOnceFitted, Summary
@@ -75,7 +83,8 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         The effective number of neighbours of each point. Lowered, with a warning, if there are too few points.
     tradeoff_intra, tradeoff_inter : float from 0 to 1
         Within a class and between classes: 1 penalises missed neighbours only, and 0 false neighbours only.
-        A pair with an unlabelled point gets the mean of the two.
+        A pair with an unlabelled point gets the mean of the two. By default `tradeoff_inter` is 0, as in the paper,
+        or 0.75 under Student's kernel, which at 0 draws classes far cleaner than they are.
     weight_intra, weight_inter : float
         How much pairs within a class and between classes count.
     scale_out : float, array of shape (n_samples,) or None
@@ -91,7 +100,7 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         The method of `scipy.optimize.minimize`. The last three take at most 4,000 coordinates.
     method : "auto", "exact" or "neighbors"
         "exact" weighs every pair, for at most 25,000 points; "neighbors" weighs a list for each point.
-        "auto" is exact up to 2,500 points.
+        "auto" is exact up to 1,200 points.
     n_jobs : int
         The number of threads; -1 is one for each core.
     random_state : int, RandomState or None
@@ -125,7 +134,7 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         n_components: int = 2,
         perplexity: float = 32,
         tradeoff_intra: float = 1.0,
-        tradeoff_inter: float = 0.0,
+        tradeoff_inter: float | str = "auto",
         weight_intra: float = 1.0,
         weight_inter: float = 1.0,
         scale_out: Any = None,
@@ -161,7 +170,7 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         method = choose_method(self, n_points, perplexity)
         labels, classes = encode_labels(y, n_points, "y")
         points = as_points(X, self.metric)
-        costs = pair_costs(self.tradeoff_intra, self.tradeoff_inter, self.weight_intra, self.weight_inter)
+        costs = pair_costs(self.tradeoff_intra, tradeoff_between(self), self.weight_intra, self.weight_inter)
         weight = max(self.weight_intra, self.weight_inter)
         settings = Settings(
             costs=costs / weight,  # The optimiser's tolerances presume weights near 1
@@ -215,10 +224,13 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
 
     @serial_blas()
     def novelty(self, X: Any) -> Floats:
-        "For each new row, from 0 to 1, the share of the fitted rows that are less isolated in the data than it is."
+        """For each new row, from 0 to 1, the share of the fitted rows that are less isolated in the data than it is.
+
+        A fit with labels finds more strangers, since it can tell a row that lies between classes.
+        """
         new = self._new_points(X)
         if "novelty" not in self._on_request:
-            self._on_request["novelty"] = Novelty.of(self._map.search, self.n_jobs)
+            self._on_request["novelty"] = Novelty.of(self._map.search, self.class_index_, self.n_jobs)
         return self._on_request["novelty"](new, self.n_jobs)
 
     def quality(self) -> Quality:

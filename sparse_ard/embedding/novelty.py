@@ -8,30 +8,55 @@ __all__ = ['Novelty', 'warn_of_strays']
 # %% ../../nbs/embedding/18_novelty.ipynb #4f5a2e63
 import warnings
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from .distances import Points, runs
+from .distances import EuclideanPoints, Points, runs
 from .neighbors import NeighborSearch
 from ..runtime import Floats, Ints, in_threads
 
 # %% ../../nbs/embedding/18_novelty.ipynb #91752d76
-_N_NEAREST, _N_AROUND = 3, 10
+_RIDGE = 0.1
 
 
-def _gaps_and_lists(search: NeighborSearch, rows: Points, skip: int, n_jobs: int | None) -> tuple[Floats, Ints]:
-    def measure(some: slice) -> tuple[Floats, Ints]:
+def _residuals(points: Points, labels: Ints, lists: Ints, squared: Floats) -> Floats:
+    same = labels[lists][:, :, None] == labels[lists][:, None, :]
+    gram = same * (squared[:, :, None] + squared[:, None, :] - points.squared_among(lists)) / 2
+    if not isinstance(points, EuclideanPoints):
+        values, vectors = np.linalg.eigh(gram)
+        gram = (vectors * np.abs(values)[:, None]) @ vectors.transpose(0, 2, 1)
+    ridges = _RIDGE * squared + 1e-5 * squared[:, -1:] + 1e-30  # A copy of the row must not make the matrix singular
+    weights = np.linalg.solve(gram + ridges[:, :, None] * np.eye(lists.shape[1]), np.ones((*lists.shape, 1)))
+    return np.abs(same @ weights).max(axis=(1, 2)) ** -0.5
+
+# %% ../../nbs/embedding/18_novelty.ipynb #63a6a602
+_N_NEAREST, _N_AROUND, _N_AT_LARGE = 3, 10, 128
+
+
+class _Surroundings(NamedTuple):
+    gaps: Floats  # (n_rows,)
+    at_large: Floats  # (n_rows,)
+    around: Ints  # (n_rows, _N_AROUND)
+
+    def isolations(self, fitted_gaps: Floats) -> Floats:
+        return self.gaps / np.sqrt(fitted_gaps[self.around].mean(axis=1) * self.at_large + 1e-60)
+
+
+def _surroundings(search: NeighborSearch, labels: Ints, new: Points | None, n_jobs: int | None) -> _Surroundings:
+    "Those of new rows, or else of the fitted ones."
+    points = search.points
+    rows, others = (points, slice(1, None)) if new is None else (new, slice(-1))
+    sample = points[np.random.default_rng(0).permutation(len(points))[:_N_AT_LARGE]]
+
+    def measure(some: slice) -> tuple[Floats, Floats, Ints]:
         lists, squared = search(rows[some])
-        lists, squared = lists[:, skip:], squared[:, skip:]
-        return np.sqrt(squared[:, :_N_NEAREST].astype(float)).mean(axis=1), lists[:, :_N_AROUND].copy()
+        reach = squared.max(axis=1, keepdims=True, where=squared < np.inf, initial=0)
+        lists, squared = lists[:, others], np.minimum(squared, reach, dtype=float)[:, others]
+        gaps = np.sqrt(_residuals(points, labels, lists, squared) * np.sqrt(squared[:, :_N_NEAREST]).mean(axis=1))
+        return gaps, np.sqrt(rows[some].squared_to(sample)).mean(axis=1), lists[:, :_N_AROUND].copy()
 
-    gaps, lists = zip(*in_threads(measure, runs(len(rows), 256), n_jobs), strict=True)
-    return np.concatenate(gaps), np.vstack(lists)
-
-
-def _isolation(gaps: Floats, their_gaps: Floats) -> Floats:
-    return gaps / np.sqrt(their_gaps.mean(axis=1) + 1e-30)
+    return _Surroundings(*map(np.concatenate, zip(*in_threads(measure, runs(len(rows), 256), n_jobs), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -39,19 +64,20 @@ class Novelty:
     "How isolated the fitted rows are, as a scale for new ones."
 
     search: NeighborSearch
+    labels: Ints  # (n_points,)
     gaps: Floats  # (n_points,)
     isolations: Floats  # (n_points,) Sorted
 
     @classmethod
-    def of(cls, search: NeighborSearch, n_jobs: int | None) -> Self:
+    def of(cls, search: NeighborSearch, labels: Ints, n_jobs: int | None) -> Self:
         "Measure the points that `search` holds."
-        gaps, lists = _gaps_and_lists(search, search.points, 1, n_jobs)
-        return cls(search, gaps, np.sort(_isolation(gaps, gaps[lists])))
+        found = _surroundings(search, labels, None, n_jobs)
+        return cls(search, labels, found.gaps, np.sort(found.isolations(found.gaps)))
 
     def __call__(self, new: Points, n_jobs: int | None) -> Floats:
         "The share of the fitted rows that are less isolated than each new one."
-        gaps, lists = _gaps_and_lists(self.search, new, 0, n_jobs)
-        return np.searchsorted(self.isolations, _isolation(gaps, self.gaps[lists])) / len(self.isolations)
+        isolations = _surroundings(self.search, self.labels, new, n_jobs).isolations(self.gaps)
+        return np.searchsorted(self.isolations, isolations) / len(self.isolations)
 
 # %% ../../nbs/embedding/18_novelty.ipynb #dc8b5dc0
 def warn_of_strays(gaps: Floats, points: Points) -> None:

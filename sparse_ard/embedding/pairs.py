@@ -10,10 +10,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime import Floats, Ints
+from ..runtime import Floats, Ints, kernel
 
 # %% ../../nbs/embedding/06_pairs.ipynb #89f9f564
 TILE_SIZE = 64  # The most points in a tile
+
+
+@kernel
+def _with_centres(positions: Floats, groups: Ints) -> Floats:
+    n_points, n_components = positions.shape
+    both, sums = np.empty((n_points + len(groups), n_components)), np.zeros(n_points + 1)
+    for axis in range(n_components):
+        for i in range(n_points):
+            both[i, axis], sums[i + 1] = positions[i, axis], sums[i] + positions[i, axis]
+        for group in range(len(groups)):
+            first, last = groups[group, 0], groups[group, 1]
+            both[n_points + group, axis] = (sums[last] - sums[first]) / (last - first)
+    return both
+
+
+@kernel
+def _shared_out(gradient: Floats, groups: Ints) -> Floats:
+    n_points = len(gradient) - len(groups)
+    for axis in range(gradient.shape[1]):
+        steps, running = np.zeros(n_points + 1), 0.0
+        for group in range(len(groups)):
+            first, last = groups[group, 0], groups[group, 1]
+            each = gradient[n_points + group, axis] / (last - first)
+            steps[first] += each
+            steps[last] -= each
+        for i in range(n_points):
+            running += steps[i]
+            gradient[i, axis] += running
+    return gradient[:n_points]
 
 
 class Pairs(NamedTuple):
@@ -21,26 +50,18 @@ class Pairs(NamedTuple):
 
     bounds: Ints  # (n_tiles + 1,) int64: the row at which each tile starts
     shared: Ints  # (n_tiles, n_shared) int32. The centre of group g is point n_rows + g.
-    own: Ints  # (n_rows, n_own) int32
+    own: Ints  # (n_rows, n_own) int32. A shorter list is filled up with -1.
     squared: Floats  # (n_rows, n_shared + n_own) In the data; infinite for groups, and for entries to leave out
     groups: Ints = np.empty((0, 2), np.int64)  # (n_groups, 2) The first row of each, and that after its last
     counts: Floats = np.empty((0, 0), np.float32)  # (n_tiles, n_seen) The points for which each tile's groups stand
 
     def with_centres(self, positions: Floats) -> Floats:
         "The points' positions, and then those of the groups."
-        if not len(self.groups):
-            return positions
-        sums, (first, last) = np.vstack([0 * positions[0], positions.cumsum(axis=0)]), self.groups.T
-        return np.vstack([positions, (sums[last] - sums[first]) / np.diff(self.groups)])
+        return _with_centres(positions, self.groups) if len(self.groups) else positions
 
     def shared_out(self, gradient: Floats) -> Floats:
         "From a gradient by the points and the centres, that by the points alone."
-        if not len(self.groups):
-            return gradient
-        own, each = gradient[: len(self.own)], gradient[len(self.own) :] / np.diff(self.groups)
-        steps = np.zeros((len(own) + 1, own.shape[1]))
-        np.add.at(steps, self.groups, np.stack([each, -each], axis=1))
-        return own + steps[:-1].cumsum(axis=0)
+        return _shared_out(gradient.copy(), self.groups) if len(self.groups) else gradient
 
 
 def all_pairs(squared: Floats) -> Pairs:

@@ -108,7 +108,8 @@ def _check_distance_matrix(X: Floats, unit: float) -> None:
 def array_checks(metric: Metric) -> dict[str, Any]:
     "What scikit-learn's `check_array` should demand of X."
     finite = "allow-nan" if metric == "nan_euclidean" else True
-    return {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": finite}
+    types = [np.float64, np.float32] if metric in _EUCLIDEAN else np.float64  # Centring widens them, in its one copy
+    return {"accept_sparse": "csr", "dtype": types, "ensure_all_finite": finite}
 
 
 def power_of_two(lengths: Floats) -> float:
@@ -146,7 +147,7 @@ def as_points(X: Any, metric: Metric = "euclidean") -> Points:
         return replace(points, unit=power_of_two(sample))
     if sparse.issparse(X):
         return EuclideanPoints.of(X, None, power_of_two(np.abs(X.data)))
-    centre = np.median(X[some], axis=0)
+    centre = np.median(X[some].astype(float), axis=0)
     offsets = np.abs(X[some] - centre).max(axis=1)
     if not offsets.any():  # The sample is all copies of one row
         offsets = np.abs(X - centre).max(axis=1)

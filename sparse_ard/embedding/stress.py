@@ -7,7 +7,7 @@ __all__ = ['pair_costs', 'Tails', 'precision_for', 'Stress']
 
 # %% ../../nbs/embedding/07_stress.ipynb #d000519c
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -44,6 +44,17 @@ def _weights(squared: Floats, sharpness: float, weights: Floats) -> tuple[Any, A
 
 
 @kernel
+def _constants(squared: Floats, sharpness: Floats) -> Floats:
+    "For each point: 1/(2σ²) and 1/(2s²), its least squared distance in the data, and the logarithm of its sum."
+    constants, weights = np.empty((len(squared), 4), sharpness.dtype), np.empty(squared.shape[1], sharpness.dtype)
+    for i in range(len(squared)):
+        nearest, total = _weights(squared[i], sharpness[i, 0], weights)
+        constants[i, 0], constants[i, 1] = sharpness[i, 0], sharpness[i, 1]
+        constants[i, 2], constants[i, 3] = nearest, math.log(total)
+    return constants
+
+
+@kernel
 def _prices(label: int, costs: Floats) -> tuple[Any, Any]:
     "Of a missed and of a false neighbour: from this point's class, from another, and with no label."
     same, other = (_UNKNOWN, _UNKNOWN) if label == UNLABELLED else (_WITHIN, _BETWEEN)
@@ -60,28 +71,25 @@ def _price(prices: Any, label: int, theirs: int) -> Any:
 def _row_stress(
     squared: Floats,  # (width,) In the data; infinite for entries to leave out
     on_map: Floats,  # (width,) The same on the map
-    sharpness: Floats,  # (2,) 1/(2σ²) and 1/(2s²)
+    constants: Floats,  # (4,)
     label: int,
     labels: Ints,  # (width,)
     costs: Floats,
-    work: Floats,  # (3, width) Its first row is left holding the springs
+    work: Floats,  # (2, width) Its first row is left holding the springs
 ) -> float:
     real = work.dtype.type
-    springs, p, q = work[0], work[1], work[2]
-    sharp_p, sharp_q = sharpness[0], sharpness[1]
-    nearest_p, total_p = _weights(squared, sharp_p, p)
+    springs, q = work[0], work[1]
+    sharp_p, sharp_q, nearest_p, log_total_p = constants[0], constants[1], constants[2], constants[3]
     nearest_q, total_q = _weights(on_map, sharp_q, q)
-    share_p, share_q = real(1) / total_p, real(1) / total_q
-    log_shares = real(math.log(total_p / total_q))
+    share_q, log_total_q = real(1) / total_q, real(math.log(total_q))
 
     of_missed, of_false = _prices(label, costs)
     stress, total_slope = real(0), real(0)
     for j in range(len(squared)):
         missed, false = _price(of_missed, label, labels[j]), _price(of_false, label, labels[j])
-        exponent_p = lesser(sharp_p * (squared[j] - nearest_p), real(1e25))
-        exponent_q = lesser(sharp_q * (on_map[j] - nearest_q), real(1e25))
-        p_j, q_j = share_p * p[j], share_q * q[j]
-        log_ratio = exponent_p - exponent_q + log_shares
+        exponent_p = lesser(sharp_p * (squared[j] - nearest_p), real(1e25)) + log_total_p
+        exponent_q = lesser(sharp_q * (on_map[j] - nearest_q), real(1e25)) + log_total_q
+        p_j, q_j, log_ratio = decay(exponent_p), share_q * q[j], exponent_p - exponent_q
         stress += missed * (q_j - p_j - p_j * log_ratio) + false * (q_j * log_ratio + p_j - q_j)
         springs[j] = missed * (q_j - p_j) + false * q_j * log_ratio
         total_slope += springs[j]
@@ -90,7 +98,7 @@ def _row_stress(
     return float(stress)
 
 # %% ../../nbs/embedding/07_stress.ipynb #031d4fa0
-_CROWDING, _EARLY_CROWDING, _MOST_UNCROWDED, _STRANGERS = 1.5, 2.5, 2000, 0.02
+_CROWDING, _EARLY_CROWDING, _MOST_UNCROWDED, _STRANGERS = 1.5, 10, 2000, 0.05
 
 
 class Tails(NamedTuple):
@@ -110,7 +118,7 @@ class Tails(NamedTuple):
 def _student_row_stress(
     squared: Floats,
     on_map: Floats,
-    sharpness: Floats,
+    constants: Floats,
     label: int,
     labels: Ints,
     costs: Floats,
@@ -119,18 +127,16 @@ def _student_row_stress(
 ) -> float:
     "As `_row_stress`. An entry that `squared` leaves out counts as many strangers as the last row of `work` says."
     real = work.dtype.type
-    springs, p, strangers = work[0], work[1], work[2]
-    sharp_p, sharp_q, height, floor = sharpness[0], sharpness[1], real(tails.height), real(tails.floor)
-    nearest, total = _weights(squared, sharp_p, p)
-    share, log_share, deepest = real(1) / total, real(math.log(height * total)), real(math.log(height / floor))
+    springs, strangers = work[0], work[1]
+    sharp_p, sharp_q, nearest, log_total = constants[0], constants[1], constants[2], constants[3]
+    height, log_height, deepest = real(tails.height), real(math.log(tails.height)), real(-math.log(tails.floor))
     of_missed, of_false = _prices(label, costs)
     stress = real(0)
     for j in range(len(squared)):
         missed, false = _price(of_missed, label, labels[j]), _price(of_false, label, labels[j])
         count, spread = strangers[j] + real(squared[j] < np.inf), real(1) + sharp_q * on_map[j]
-        weight = real(1) / spread
-        p_j, q_j = -lesser(-share * p[j], -floor), height * weight
-        log_ratio = lesser(sharp_p * (squared[j] - nearest) + log_share, deepest) - logarithm(spread)
+        exponent, weight = lesser(sharp_p * (squared[j] - nearest) + log_total, deepest), real(1) / spread
+        p_j, q_j, log_ratio = decay(exponent), height * weight, exponent + log_height - logarithm(spread)
         stress += count * (missed * (q_j - p_j - p_j * log_ratio) + false * (q_j * log_ratio + p_j - q_j))
         springs[j] = -count * (sharp_q + sharp_q) * weight * (missed * (q_j - p_j) + false * q_j * log_ratio)
     return float(stress)
@@ -182,7 +188,7 @@ def _tiles_stress(
     pairs: Pairs,
     tiles: Ints,
     positions: Floats,
-    sharpness: Floats,
+    constants: Floats,
     labels: Ints,
     costs: Floats,
     tails: Tails | None,
@@ -190,27 +196,30 @@ def _tiles_stress(
 ) -> Floats:
     "Fill in the stresses of the points of some tiles, and return the gradient of their sum."
     n_components, n_shared, width = positions.shape[1], pairs.shared.shape[1], pairs.squared.shape[1]
-    gradient, their_labels = np.zeros(positions.shape, positions.dtype), np.empty(width, labels.dtype)
-    on_map, work = np.empty(width, positions.dtype), np.zeros((3, width), positions.dtype)
-    others = np.empty((n_components, width), positions.dtype)
+    gradient, their_labels = np.zeros(positions.shape, positions.dtype), np.zeros(width, labels.dtype)
+    on_map, work = np.empty(width, positions.dtype), np.zeros((2, width), positions.dtype)
+    others = np.zeros((n_components, width), positions.dtype)
     their_slopes = np.zeros((n_components, width), positions.dtype)
     for tile in tiles:
         _fetch(pairs.shared[tile], np.int64(0), positions, labels, others, their_labels)
         for slot in range(pairs.counts.shape[1]):
-            work[2, slot] = pairs.counts[tile, slot]
+            work[1, slot] = pairs.counts[tile, slot]
         for i in range(pairs.bounds[tile], pairs.bounds[tile + 1]):
-            squared = pairs.squared[i]
-            _fetch(pairs.own[i], n_shared, positions, labels, others, their_labels)
+            squared, n_own = pairs.squared[i], 0
+            for slot in range(pairs.own.shape[1]):
+                n_own += pairs.own[i, slot] >= 0
+            own = pairs.own[i, :n_own]
+            _fetch(own, n_shared, positions, labels, others, their_labels)
             if tails is None:
                 _measure(positions[i], others, squared, work.dtype.type(np.inf), on_map)
-                stresses[i] = _row_stress(squared, on_map, sharpness[i], labels[i], their_labels, costs, work)
+                stresses[i] = _row_stress(squared, on_map, constants[i], labels[i], their_labels, costs, work)
             else:
                 _measure(positions[i], others, squared, work.dtype.type(0), on_map)
                 stresses[i] = _student_row_stress(
-                    squared, on_map, sharpness[i], labels[i], their_labels, costs, work, tails
+                    squared, on_map, constants[i], labels[i], their_labels, costs, work, tails
                 )
             _pull(positions[i], others, work[0], gradient[i], their_slopes)
-            _hand_back(pairs.own[i], n_shared, their_slopes, gradient)
+            _hand_back(own, n_shared, their_slopes, gradient)
         _hand_back(pairs.shared[tile], np.int64(0), their_slopes, gradient)
     return gradient
 
@@ -231,19 +240,26 @@ class Stress:
     costs: Floats  # From `pair_costs`
     n_threads: int = 1
     tails: Tails | None = None  # None for the Gaussian kernel
+    _fixed: dict[type, tuple[Floats, Ints, Floats]] = field(default_factory=dict, init=False)
+
+    def _arguments(self, real: type) -> tuple[Floats, Ints, Floats]:
+        "Those of the kernel that do not depend on the map."
+        if real not in self._fixed:
+            sharpness: Floats = (0.5 / np.column_stack([self.scales_in, self.scales_out]) ** 2).astype(real)
+            of_groups = self.labels[self.pairs.groups.sum(axis=1) // 2]  # A group has one member's
+            labels = np.append(self.labels, of_groups)
+            self._fixed[real] = _constants(self.pairs.squared, sharpness), labels, self.costs.astype(real)
+        return self._fixed[real]
 
     def __call__(self, positions: Floats, real: type | None = None) -> tuple[Floats, Floats]:
         "Each point's stress, whose mean is Z, and the gradient of their sum. `real` overrides the precision."
         real = real or precision_for(positions, self.scales_out)
-        sharpness = 0.5 / np.column_stack([self.scales_in, self.scales_out]) ** 2
-        stresses = np.zeros(len(positions))
         coordinates: Floats = np.ascontiguousarray(self.pairs.with_centres(positions), real)
-        labels = np.append(self.labels, self.labels[self.pairs.groups.sum(axis=1) // 2])  # A group has one member's
-        sharpness, costs = sharpness.astype(coordinates.dtype), self.costs.astype(coordinates.dtype)
+        arguments, stresses = self._arguments(real), np.zeros(len(positions))
         n_parts = min(self.n_threads, 1 + self.pairs.squared.size // 2**19)  # Less would not repay starting a thread
         parts = np.array_split(np.arange(len(self.pairs.shared)), n_parts)
 
         def run(tiles: Ints) -> Floats:
-            return _tiles_stress(self.pairs, tiles, coordinates, sharpness, labels, costs, self.tails, stresses)
+            return _tiles_stress(self.pairs, tiles, coordinates, *arguments, self.tails, stresses)
 
         return stresses, self.pairs.shared_out(sum(in_threads(run, parts, n_parts), np.zeros(coordinates.shape)))

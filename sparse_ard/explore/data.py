@@ -20,10 +20,10 @@ import sparse_ard as sa
 from ..checks import dense
 from ..dynamics.equations import Equations
 from .origin import Origin
-from .parts import listed
 from ..regression.inputs import check_table, column_names
 from ..regression.path import WeightedLasso
 from ..runtime import Floats, Ints
+from ..summary import listed
 
 # %% ../../nbs/explore/07_data.ipynb #0c4503bf
 EXAMPLE_TERMS = {"a": 2.0, "b*c": -1.5, "d^2": 1.0, "a*b*e": -0.8, "e": 0.6, "c^2*d": 0.3}
@@ -86,4 +86,4 @@ class Table:
         "A sentence that names the terms of a model in full, with their effects."
         effects = coef * self.spreads
         kept = np.argsort(-np.abs(effects), kind="stable")[: np.count_nonzero(effects)]
-        return f"Kept, by effect: {listed([f'{self.names[j]} ({effects[j]:.3g})' for j in kept], most=12)}."
+        return f"Kept, by effect: {listed([f'{self.names[j]} ({effects[j]:.3g})' for j in kept], most=12) or 'none'}."

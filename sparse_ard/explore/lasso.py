@@ -21,9 +21,9 @@ from .held_out import Sweep, sweep_penalties
 from .origin import Naming, caller
 from .parts import WIDTH, Steps, View, control, paragraphs, rounded
 from .picture import Picture, legend_above
-from ..plot.labels import short_names
+from ..plot.labels import short_labels
 from ..plot.paths import largest_first
-from ..plot.style import BLUE, GREY, INK, VERMILION, literal, logarithmic, look
+from ..plot.style import BLUE, GREY, INK, VERMILION, logarithmic, look
 from ..regression.path import LassoPath, WeightedLasso
 
 # %% ../../nbs/explore/09_lasso.ipynb #bffde7bf
@@ -42,12 +42,8 @@ class _Paths(Picture):
         self.freeze()
 
     def _add_errors(self, ax: Axes) -> None:
-        penalties, squares, errors, best = (
-            self.sweep.path.penalties,
-            self.sweep.squares,
-            self.sweep.errors,
-            self.sweep.best,
-        )
+        sweep = self.sweep
+        penalties, squares, errors, best = sweep.path.penalties, sweep.squares, sweep.errors, sweep.best
         margin = squares.std(axis=0, ddof=1) / np.sqrt(len(squares))
         low, high = (np.sqrt(np.maximum(errors**2 + sign * margin, 0)) for sign in (-1, 1))
         logarithmic(ax, "x", penalties)
@@ -67,15 +63,15 @@ class _Bars(Picture):
     def __init__(self, path: LassoPath, best: int) -> None:
         super().__init__(_BARS)
         order = largest_first(path, path.penalties[best])
-        ax, names = self.panels([["bars"]])["bars"], short_names(path.names)
+        ax, names = self.panels([["bars"]])["bars"], short_labels(path.names)
         named, others = order[:_NAMED_BARS], order[_NAMED_BARS:]
         self.effects = path.effects[:, order]
         self.rows = np.append(np.arange(len(named)), len(named) + np.linspace(0, 4, len(others)))
-        colours = [look(place)["color"] if place < _COLOURED else GREY for place in range(len(order))]
+        colors = [look(place)["color"] if place < _COLOURED else GREY for place in range(len(order))]
         widths = [9] * len(named) + [1.5] * len(others)
-        self.bars = self.moving(LineCollection([], colors=colours, linewidths=widths))
+        self.bars = self.moving(LineCollection([], colors=colors, linewidths=widths))
         ax.add_collection(self.bars)
-        ticks = {row: literal(names[j]) for row, j in enumerate(named)}
+        ticks = {row: names[j] for row, j in enumerate(named)}
         ticks |= {len(named) + 2: f"{len(others)} more"} if len(others) else {}
         ax.set_yticks(list(ticks), list(ticks.values()), fontsize="small")
         ax.axvline(0, color=GREY, linewidth=0.8)

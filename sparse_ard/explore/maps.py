@@ -16,16 +16,19 @@ import sparse_ard as sa
 from ..embedding.affinity import ScaleSearch
 from ..embedding.estimator import ClassNeRV
 from ..embedding.labels import UNLABELLED, encode_labels
+from ..embedding.neighbors import nearest_columns
+from ..embedding.options import KERNELS
 from ..embedding.points import Metric, as_points
 from .background import Checkpoint
 from .data import example_points
 from .explorer import Explorer, fit_call
 from .neighborhood import Neighborhood
 from .origin import Naming, Origin, caller
-from .parts import WIDTH, View, control, listed, paragraphs, rounded
+from .parts import WIDTH, View, control, paragraphs, rounded
 from .picture import Picture
 from .pointing import PointMap
 from ..runtime import Ints
+from ..summary import listed
 
 # %% ../../nbs/explore/14_maps.ipynb #d7140c73
 class _Rows:
@@ -46,13 +49,13 @@ class _Rows:
         )
         if own == UNLABELLED:
             return found
-        share = search.memberships()[self.codes == own].sum()
+        share = search.memberships[self.codes == own].sum()
         return f"{found} Its class is {self.classes[own]}, which holds {share:.0%} of its membership."
 
     def describe_many(self, rows: Ints) -> str:
         counts = pd.Series(self.codes[rows]).value_counts().drop(UNLABELLED, errors="ignore")
-        classes = listed([f"{self.classes[code]} ({count:,})" for code, count in counts.items()])
-        selected = f"{len(rows):,} rows are selected: {listed([self.names[row] for row in rows], most=12)}."
+        classes = listed([f"{self.classes[code]} ({count:,})" for code, count in counts.items()], most=6)
+        selected = f"{len(rows):,} rows are selected: {listed(rows.tolist(), 12, self.names.__getitem__)}."
         return f"{selected} Their classes: {classes}." if len(counts) else selected
 
 # %% ../../nbs/explore/14_maps.ipynb #928b21c7
@@ -76,6 +79,7 @@ class PerplexityExplorer(Explorer):
             raise ValueError(f"X has {len(points)} points, and there is nothing to explore with fewer than 8.")
         self._rows, self._metric = _Rows(len(points), *origin.data), metric
         self._model: ClassNeRV | None = None
+        self._verdict = ""
         # The slider moves in eighths of an octave, and this is the exponent at its end.
         most = min(np.floor(8 * np.log2(len(points) / 2)) / 8, 8)
         self._neighborhood = Neighborhood(points, self._rows.codes, (2, 2**most), _NEIGHBORHOOD)
@@ -83,14 +87,15 @@ class PerplexityExplorer(Explorer):
         span: dict[str, Any] = {"base": 2, "min": 1, "max": most, "step": 1 / 8}
         self.perplexity = control(widgets.FloatLogSlider, "Perplexity", 600, value=min(32, 2 ** (most - 0.5)), **span)
         self.point = control(widgets.BoundedIntText, "Row", 220, max=len(points) - 1)
-        span = {"max": 1, "step": 0.05}
+        span = {"max": 1, "step": 0.025, "readout_format": ".3f"}
         if len(self._rows.classes):
-            self.tradeoff_intra = control(widgets.FloatSlider, "Trade-off within", value=1, **span)
-            self.tradeoff_inter = control(widgets.FloatSlider, "Trade-off between", value=0, **span)
+            self.tradeoff_intra = control(widgets.FloatSlider, "Trade-off within", **span)
+            self.tradeoff_inter = control(widgets.FloatSlider, "Trade-off between", **span)
         else:
-            self.tradeoff_intra = self.tradeoff_inter = control(widgets.FloatSlider, "Trade-off", value=0.5, **span)
+            self.tradeoff_intra = self.tradeoff_inter = control(widgets.FloatSlider, "Trade-off", **span)
         kernel = "gaussian" if len(self._rows.classes) else "student"
-        self.kernel = control(widgets.Dropdown, "Kernel", 300, options=["gaussian", "student"], value=kernel)
+        self.kernel = control(widgets.Dropdown, "Kernel", 300, options=list(KERNELS), value=kernel)
+        self._suit_kernel()
         self.distorted = control(widgets.Select, "Most distorted", 720, rows=4)
         self.picture = View(_NEIGHBORHOOD, "One row's memberships, the search for its scale, and all rows' scales")
         self.map = PointMap(self._rows.tips, self._rows.codes, self._rows.classes, _MAP)
@@ -118,7 +123,15 @@ class PerplexityExplorer(Explorer):
         others = {"kernel": self.kernel.value, "metric": self._metric}
         return sliders | {name: value for name, value in others.items() if value != getattr(ClassNeRV(), name)}
 
+    def _suit_kernel(self) -> None:
+        "Set the trade-offs to the kernel's defaults. Without labels, their one slider gets the mean of the two."
+        between = KERNELS[self.kernel.value]
+        self.tradeoff_intra.value = 1
+        self.tradeoff_inter.value = between if len(self._rows.classes) else (1 + between) / 2
+
     def _react(self, changed: widgets.Widget) -> None:
+        if changed is self.kernel:
+            self._suit_kernel()
         if changed is self.map:
             if len(self.selection) == 1:
                 self.point.value = self.selection[0]
@@ -131,7 +144,7 @@ class PerplexityExplorer(Explorer):
 
     def _accept(self, fitted: tuple[ClassNeRV, bytes]) -> None:
         self._model, self._map_picture.value = fitted
-        stress = self._model.point_stress_
+        stress, self._verdict = self._model.point_stress_, self._model.quality().verdict
         worst = np.argsort(-stress)[:_MOST_DISTORTED].tolist()
         self.distorted.options = [(f"Stress {stress[row]:.3f}. {self._rows.tips[row]}", row) for row in worst]
 
@@ -140,8 +153,8 @@ class PerplexityExplorer(Explorer):
         search = self._neighborhood.show(row, self._settings()["perplexity"])
         self.picture.value = self._neighborhood.frame()
         if self._model is not None:
-            shares = search.memberships()
-            closest = np.argsort(-shares)[:_MOST_LINES]
+            shares = search.memberships
+            closest = nearest_columns(search.distances[None], min(len(shares) - 1, _MOST_LINES))[0]
             self.map.show(self._model.embedding_, row, closest, np.sqrt(shares[closest] / shares.max()))
         self.distorted.value = row if row in dict(self.distorted.options).values() else None
         self.caption.value = paragraphs(
@@ -152,7 +165,7 @@ class PerplexityExplorer(Explorer):
 
     def _describe_map(self) -> str:
         far = f" Points drawn at the edge that lie beyond it: {self.map.n_beyond:,}." if self.map.n_beyond else ""
-        return self._model.quality().verdict + far if self._model else ""
+        return self._verdict + far
 
     def _pictures(self) -> list[View]:
         return [self.picture, self._map_picture]

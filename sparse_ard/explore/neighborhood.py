@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 
 from ..embedding.affinity import ScaleSearch, calibrate, trace_calibration
 from ..embedding.labels import UNLABELLED
+from ..embedding.neighbors import nearest_columns
 from ..embedding.points import Points
 from .picture import Picture, legend_above
 from ..plot.style import BLUE, GREY, INK, VERMILION, logarithmic
@@ -96,8 +97,8 @@ class Neighborhood(Picture):
         return search
 
     def _move_members(self, search: ScaleSearch, own_class: int, perplexity: float) -> None:
-        nearest = np.argsort(search.distances)[:-1][:_MOST_RANKS]
-        shares, codes = search.memberships()[nearest], self.codes[nearest]
+        nearest = nearest_columns(search.distances[None], min(len(self.points) - 1, _MOST_RANKS))[0]
+        shares, codes = search.memberships[nearest], self.codes[nearest]
         strange = (codes != own_class) & (codes != UNLABELLED) & (own_class != UNLABELLED)
         for line, where in zip(self.members, (~strange, strange), strict=True):
             line.set_data(1 + np.flatnonzero(where), shares[where] / shares[0])

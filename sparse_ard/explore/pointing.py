@@ -74,7 +74,7 @@ _SCATTER: dict[str, Any] = {
     "x_scale": (-1, 1),
     "y_scale": (-1, 1),
     "axes": False,
-    "color_by": "colour",
+    "color_by": "color",
     "opacity_by": None,
     "opacity_unselected": 0.7,
     "tooltip": True,
@@ -106,9 +106,9 @@ class PointMap(widgets.Box):
         self._codes, self._names = codes, _tag_texts(classes, most)
         self._scatter: Any = None
         self._positions: Floats | None = None
-        self._colours = [*(look(code)["color"] for code in range(len(classes))), GREY if len(classes) else BLUE]
-        colour = pd.Categorical.from_codes(codes % len(self._colours), range(len(self._colours)))  # Unlabelled last
-        self._table = pd.DataFrame({"tip": tips, "colour": colour, "n_members": np.bincount(codes + 1)[codes + 1]})
+        self._colors = [*(look(code)["color"] for code in range(len(classes))), GREY if len(classes) else BLUE]
+        color = pd.Categorical.from_codes(codes % len(self._colors), range(len(self._colors)))  # Unlabelled last
+        self._table = pd.DataFrame({"tip": tips, "color": color, "n_members": np.bincount(codes + 1)[codes + 1]})
 
     def show(
         self,
@@ -122,8 +122,8 @@ class PointMap(widgets.Box):
         if is_new:
             self._positions, (self._plane, self.n_beyond) = positions, _framed(positions)
             self._scatter = self._new_scatter()
-        ends, colours = self._plane[[[row, other] for other in others]].tolist(), to_rgba_array(INK, strengths).tolist()
-        self._scatter.annotations([jscatter.Line(line, tuple(rgba)) for line, rgba in zip(ends, colours, strict=True)])
+        ends, colors = self._plane[[[row, other] for other in others]].tolist(), to_rgba_array(INK, strengths).tolist()
+        self._scatter.annotations([jscatter.Line(line, tuple(rgba)) for line, rgba in zip(ends, colors, strict=True)])
         if is_new:  # Last, since the browser misses changes that come while it sets a map up
             widget = self._scatter.show(["pan_zoom", "lasso", "divider", "full_screen", "reset"])
             widget.layout.width, widget._css = "100%", _confined(widget._css)
@@ -136,7 +136,7 @@ class PointMap(widgets.Box):
         strength = 1.1 - 0.1 * crowd  # And the fainter and paler, so that a name can be read on a heap of them
         scatter = jscatter.Scatter(
             data=self._table.assign(x=x, y=y, name=_name_tags(self._plane, self._codes, self._names)),
-            color_map=(1 - (1 - to_rgba_array(self._colours)) * strength).tolist(),
+            color_map=(1 - (1 - to_rgba_array(self._colors)) * strength).tolist(),
             size=round(11 - 1.8 * crowd),
             opacity=strength,
             height=self._height,

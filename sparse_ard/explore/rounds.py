@@ -19,15 +19,16 @@ from .background import Checkpoint
 from .data import EXAMPLE_TERMS, Table
 from .explorer import Explorer, fit_call
 from .origin import Naming, caller
-from .parts import WIDTH, Counter, Steps, View, control, listed, paragraphs
+from .parts import WIDTH, Counter, Steps, View, control, paragraphs
 from .picture import Picture, legend_above
 from .trials import CURES, Trials, fit_cure, recipe, run_trials
-from ..plot.labels import short_names
-from ..plot.style import BLUE, GREEN, GREY, INK, VERMILION, literal, logarithmic
+from ..plot.labels import short_labels
+from ..plot.style import BLUE, GREEN, GREY, INK, VERMILION, logarithmic
 from ..plot.sweeps import draw_selection
 from ..plot.terms import SCORES, checked_truth, score_axis
 from ..regression.prune import Round
 from ..runtime import Floats, Mask
+from ..summary import listed
 
 # %% ../../nbs/explore/11_rounds.ipynb #69ae3e46
 _SCORES = SCORES | {"inflation": "squared signal-to-noise ratio", "penalty": "pull beyond that of noise"}
@@ -55,7 +56,7 @@ class _Terms(Picture):
     def __init__(self, trials: Trials, table: Table, truth: Floats | None) -> None:
         super().__init__(_TERMS)
         self.trials, self.places, self.spreads = trials, np.arange(len(trials.terms)), table.spreads[trials.terms]
-        axes, names = self.panels([["effect"], ["score"]]), short_names(table.names)
+        axes, names = self.panels([["effect"], ["score"]]), short_labels(table.names)
         self._add_terms(axes["effect"], axes["score"], truth)
         self._name_terms(axes["effect"], axes["score"], [names[j] for j in trials.terms])
         self.freeze()
@@ -85,21 +86,21 @@ class _Terms(Picture):
         for ax in above, below:
             ax.set(xlim=(-1, max(len(names), 1)), xticks=[])
         if len(names) <= _MOST_NAMES:
-            below.set_xticks(self.places, [literal(name) for name in names], rotation=90, fontsize="small")
+            below.set_xticks(self.places, names, rotation=90, fontsize="small")
         else:
             below.set_xlabel(f"the {len(names)} terms that any threshold keeps, largest first")
 
     def at(self, index: int, n_rounds: int) -> bytes:
         values, groups = _last_seen(self.trials.rounds[index][:n_rounds])
         (coef, std, score), threshold = values[:, self.trials.terms], self.trials.thresholds[index]
-        effect, margin, colours = coef * self.spreads, 2 * std * self.spreads, np.full(len(coef), GREY)
+        effect, margin, colors = coef * self.spreads, 2 * std * self.spreads, np.full(len(coef), GREY)
         for (above, below), group, style in zip(self.marks, groups, _MARKS.values(), strict=True):
             where = group[self.trials.terms]
             above.set_data(self.places[where], effect[where])
             below.set_data(self.places[where], score[where].clip(*self.score_range))
-            colours[where] = style["color"]
+            colors[where] = style["color"]
         ends = np.dstack([np.column_stack([self.places] * 2), effect[:, None] + np.outer(margin, [-1, 1])])
-        self.intervals.set(segments=list(ends), color=list(colours))
+        self.intervals.set(segments=list(ends), color=list(colors))
         self.line.set_ydata([np.clip(threshold, *self.score_range)] * 2)
         return self.frame()
 
@@ -145,13 +146,15 @@ def _verdict(cure: str, threshold: float, this: Round, names: list[str]) -> str:
         return f"{test} All {this.keep.sum()} terms stay."
     shifting = "" if cure in SCORES else " Scores shift as other terms go, so some that start above it fall too."
     closest = dropped[np.argsort(np.abs(this.score[dropped] - threshold))]
-    listing = listed([f"{names[j]} ({this.score[j]:.3g})" for j in closest])
+    listing = listed([f"{names[j]} ({this.score[j]:.3g})" for j in closest], most=6)
     return f"{test} Dropped, {len(dropped)} of {len(dropped) + this.keep.sum()}: {listing}.{shifting}"
 
 
 def _mistakes(keep: Mask, truth: Floats, names: list[str]) -> str:
-    added, missed = (listed(np.array(names)[where].tolist()) for where in (keep & (truth == 0), ~keep & (truth != 0)))
-    return f" Added: {added}. Missed: {missed}."
+    added, missed = (
+        listed(np.array(names)[where].tolist(), most=6) for where in (keep & (truth == 0), ~keep & (truth != 0))
+    )
+    return f" Added: {added or 'none'}. Missed: {missed or 'none'}."
 
 # %% ../../nbs/explore/11_rounds.ipynb #b9c7254c
 class PruningExplorer(Explorer):

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from ..checks import check_count
 from ..embedding.estimator import ClassNeRV
-from ..embedding.quality import Quality
+from ..embedding.findings import Quality
 from ..embedding.separation import SEPARATED, VERDICTS
 from .labels import short_names
 from .style import BLUE, GREEN, GREY, INK, ORANGE, VERMILION, literal, panel
@@ -42,10 +42,9 @@ def separation(
     ax.scatter(pairs.data_accuracy, rows, s=25, c=colors, zorder=3, label="in the data")
 
     classes = quality.classes.index
-    names = dict(zip(classes, short_names(list(classes), 20), strict=True))
-    ax.set_yticks(
-        rows, [literal(f"{names[a]} | {names[b]}") for a, b in zip(pairs["first"], pairs["second"], strict=True)]
-    )
+    names = dict(zip(classes, short_names(classes, 20), strict=True))
+    ticks = [literal(f"{names[a]} | {names[b]}") for a, b in zip(pairs["first"], pairs["second"], strict=True)]
+    ax.set_yticks(rows, ticks)
     ax.secondary_yaxis("right").set_ticks(rows, pairs.verdict.tolist())
     ax.tick_params(axis="y", labelsize="small")
     caption = "accuracy within the pair (guessing scores 50%)"

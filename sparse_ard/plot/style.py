@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'VERMILION', 'GREEN', 'ORANGE', 'GREY', 'INK', 'COLORS', 'MARKERS', 'SEQUENTIAL', 'DIVERGING', 'look', 'tidy',
-           'panels', 'panel', 'logarithmic', 'literal', 'shortened']
+           'panels', 'panel', 'logarithmic', 'literal']
 
 # %% ../../nbs/plot/01_style.ipynb #ab48780b
 from typing import Any, Literal
@@ -82,9 +82,3 @@ def literal(text: object) -> str:
     "A label, title or legend entry that shows `text` as typed."
     escaped = str(text).replace("$", r"\$")
     return "\N{ZERO WIDTH SPACE}" + escaped if escaped.startswith("_") else escaped
-
-# %% ../../nbs/plot/01_style.ipynb #75ab5b13
-def shortened(name: object, most: int = 24) -> str:
-    "`literal`, with the middle left out of a name so long that it would squeeze the plot."
-    text = str(name)
-    return literal(text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}")

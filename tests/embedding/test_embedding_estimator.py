@@ -88,6 +88,28 @@ def test_a_small_group_stays_apart_whole_and_spread_out():
     assert cdist(positions[labels == 2], positions[labels != 2]).min() > pdist(positions[labels == 2]).mean() > 1
 
 
+def test_wide_data_keep_more_groups_apart_than_their_sketch_has_directions():
+    data, labels = make_blobs(1600, 500, centers=200, cluster_std=4, random_state=0)
+    for kernel in "gaussian", "student":
+        positions = sa.ClassNeRV(perplexity=6, kernel=kernel).fit_transform(data.astype(np.float32))
+        assert sa.embedding_quality(data, positions, labels, 5, max_samples=200).trustworthiness > 0.99
+
+
+def test_wide_data_get_nearly_the_scales_of_all_pairs():
+    rng = np.random.default_rng(0)
+    data = DIGITS[:1400] @ rng.normal(size=(64, 400)) + rng.normal(0, 12, (1400, 400))
+    ratios = sa.ClassNeRV().fit(data).scales_ / sa.calibrate_perplexity(data).scales
+    assert np.mean(np.abs(ratios - 1) < 0.15) > 0.95
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "student"])
+def test_copies_that_overfill_the_lists_are_not_drawn_as_lobes(kernel):
+    data = (np.random.default_rng(0).random((1400, 4)) < 0.2) * np.arange(2.0, 6)
+    positions = pd.DataFrame(sa.ClassNeRV(kernel=kernel).fit_transform(data))
+    assert (positions.groupby(data.dot(10.0 ** np.arange(4))).nunique() == 1).all(axis=None)
+    assert len(positions.drop_duplicates()) == len(np.unique(data, axis=0))
+
+
 def test_flat_data_keep_their_distances_and_units():
     data = np.random.default_rng(0).normal(size=(100, 2)) * 300
     model = sa.ClassNeRV().fit(data[:80], y[:80])
@@ -171,6 +193,14 @@ def test_heavy_tails_part_the_digits_without_their_labels(method):
     assert voter.score(model.transform(DIGITS[1400:]), CLASSES[1400:]) > 0.93
 
 
+def test_under_heavy_tails_labels_cost_little_unless_asked_to_part_the_classes():
+    data, labels = make_blobs(500, 20, centers=4, cluster_std=12, random_state=0)
+    plain = score(data, sa.ClassNeRV(kernel="student").fit_transform(data))
+    gentle, harsh = (sa.ClassNeRV(kernel="student", tradeoff_inter=t).fit(data, labels) for t in ("auto", 0))
+    assert score(data, gentle.embedding_) > plain - 0.01
+    assert (gentle.quality().flatters, harsh.quality().flatters) == (False, True)
+
+
 def test_labels_help_the_classes():
     with_labels, without = (sa.ClassNeRV().fit_transform(DIGITS[:500], labels) for labels in (CLASSES[:500], None))
     helped, plain = (sa.embedding_quality(DIGITS[:500], each, CLASSES[:500]) for each in (with_labels, without))
@@ -236,6 +266,7 @@ def test_options_give_a_good_map(options):
     [
         ({"tradeoff_intra": 1.5}, X, "tradeoff_intra"),
         ({"tradeoff_inter": np.nan}, X, "tradeoff_inter"),
+        ({"tradeoff_inter": "half"}, X, "tradeoff_inter"),
         ({"weight_inter": -1}, X, "weight_inter"),
         ({"weight_intra": 0, "weight_inter": 0}, X, "weight_intra"),
         ({"perplexity": 1}, X, "perplexity"),

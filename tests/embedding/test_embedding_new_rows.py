@@ -66,6 +66,13 @@ def test_every_unseen_digit_is_novel_and_known_ones_are_uniform():
     assert 0.06 < np.mean(false_alarms) < 0.14
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
+def test_blends_of_two_classes_are_stranger_than_blends_within_one(metric):
+    fitted, (first, second) = sa.ClassNeRV(metric=metric).fit(X[:400], y[:400]), np.split(np.arange(400, 1796), 2)
+    novelty, is_mixed = fitted.novelty((X[first] + X[second]) / 2), y[first] != y[second]
+    assert roc_auc_score(is_mixed, novelty) > 0.85
+
+
 @pytest.mark.filterwarnings("error")
 def test_rows_in_other_units_are_novel_and_warned_of(model):
     model.transform(X[500:])

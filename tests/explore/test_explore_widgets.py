@@ -213,6 +213,16 @@ def test_map_belongs_to_the_last_move_and_its_code_gives_it(points, labelled):
     assert (f"class is {points['labels'][3]}," in text(explorer.caption)) == labelled
 
 
+@pytest.mark.parametrize("labelled", [True, False])
+def test_each_kernel_opens_on_the_estimators_own_default(points, labelled):
+    data = (points["X"], points["labels"])[: 1 + labelled]
+    explorer = sa.explore.perplexity(*data)
+    explorer.perplexity.value = 32
+    for kernel in "student", "gaussian":
+        explorer.kernel.value = kernel
+        np.testing.assert_array_equal(explorer.result.embedding_, sa.ClassNeRV(kernel=kernel).fit_transform(*data))
+
+
 def test_rows_can_be_traced_from_the_map(points):
     X = pd.DataFrame(points["X"], index=[f"<id {row}>" for row in range(90)])
     explorer = sa.explore.perplexity(X, points["labels"])
