@@ -48,6 +48,10 @@ NULL = {
     "AR(0.9) series": lambda rng: unrelated(ar(rng, 0.9)),
     "random walks": lambda rng: unrelated(rng.normal(size=SHAPE).cumsum(axis=0)),
     "random walks that drift": lambda rng: unrelated(rng.normal(1, size=SHAPE).cumsum(axis=0)),
+    "random walks of 25 rows": lambda rng: unrelated(rng.normal(size=(25, 21)).cumsum(axis=0)),
+    "twenty short walks, unlabelled": lambda rng: unrelated(
+        rng.normal(size=(20, 10, 21)).cumsum(axis=1).reshape(SHAPE)
+    ),
     "smoothed series": lambda rng: unrelated(filtered(rng, np.hanning(15), [1])),
     "seasons of twelve rows": lambda rng: unrelated(filtered(rng, [1], [1, *[0] * 11, -0.8])),
     "ten blocks that share offsets": lambda rng: blocks(rng, 1, np.arange(200) // 20),
@@ -90,6 +94,8 @@ THREE_TERMS = {
     "plain noise": three_terms,
     "one −999 in y": partial(spoiled, rows=[7]),
     "three −999 in a column": partial(spoiled, rows=[7, 50, 99], column=1),
+    "half of y is −999": partial(spoiled, rows=slice(None, None, 2)),
+    "half of a column is −999": partial(spoiled, rows=slice(None, None, 2), column=1),
     "rows sorted by y": partial(ordered, order=lambda X, y: y.argsort()),
     "rows sorted by y, rounded": partial(ordered, order=lambda X, y: y.round().argsort(kind="stable")),
     "rows sorted by y within two classes": partial(ordered, order=lambda X, y: np.lexsort([y, X[:, 0] > 0])),
@@ -106,7 +112,7 @@ def fooled(model, n_true=0):
 
 
 def table_noise_terms():
-    """Percentages of 200 tables of 200 × 20, with other seeds than the tests. Sure is a probability above 0.95."""
+    """Percentages of 200 tables of 20 columns, with other seeds than the tests. Sure is a probability above 0.95."""
     for n_true, cases in (0, NULL), (3, THREE_TERMS):
         for case, make in cases.items():
             row = {"true terms": n_true, "noise": case}

@@ -12,7 +12,7 @@ from .regression.path import WeightedLasso as WeightedLasso
 from .regression.path import lasso_path as lasso_path
 from .regression.scores import compare as compare
 from .regression.scores import support_error as support_error
-from .regression.sparse import SparseARD as SparseARD
+from .regression.default import SparseARD as SparseARD
 from .summary import Summary as Summary
 
 __version__: str

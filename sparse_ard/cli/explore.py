@@ -15,7 +15,7 @@ from typing import Any
 from pandas.api.types import is_numeric_dtype
 
 import sparse_ard as sa
-from .commands import find_equations, map_data, regression_data
+from .data import find_equations, map_data, regression_data
 from .options import parse
 from .sources import ARRAY_SUFFIXES
 from ..explore.data import Table
@@ -52,7 +52,7 @@ _ASKING = {
 def _read(command: str, options: Namespace, notes: list[str]) -> tuple:
     if command == "discover":
         return (find_equations(options, notes),)
-    X, y = (regression_data if command == "fit" else map_data)(options, notes)
+    X, y = (regression_data if command == "fit" else map_data)(options, notes)[:2]
     return (X,) if y is None else (X, y)
 
 

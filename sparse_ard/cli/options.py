@@ -216,7 +216,7 @@ def _add_embed(parser: ArgumentParser) -> None:
     add("--perplexity", type=positive, metavar="N", help="how many neighbours count (default: 32)")
     add("--dimensions", dest="n_components", type=int, metavar="N", help="of the map (default: 2)")
     add("--tradeoff-intra", type=float, metavar="X", help="0 to 1: how hard to keep classes whole (default: 1)")
-    add("--tradeoff-inter", type=float, metavar="X", help="0 to 1: the same across classes (default: 0)")
+    add("--tradeoff-inter", type=float, metavar="X", help="0 to 1: the same across classes (default: 0; student: 0.75)")
     add("--method", choices=["auto", "exact", "neighbors"], help="(default: auto)")
     add("--seed", dest="random_state", type=int, metavar="N", help="(default: 0)")
     _add_output(parser)
@@ -265,6 +265,7 @@ def parse(arguments: Sequence[str] | None = None) -> Namespace:
 
 # %% ../../nbs/cli/00_options.ipynb #a68debd4
 _REWORDED = {
+    r'use noise="white"': "add --noise white",
     r"If units differ, standardize\.": "If units differ, add --standardize.",
     r"Bin it, as with pd\.qcut.*": "Bin it, or leave out --label. If they do name classes, add it to --categories.",
 }

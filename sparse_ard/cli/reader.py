@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from .layout import Layout, is_comment, is_figure, is_missing, loosely, names_time, skipped
 from .numerals import as_text, matches, proved_marks, read_numbers
-from .sources import Sheet, Text, open_source, spelled
+from .sources import Sheet, Text, open_source, quoted, spelled
 from .table import Table
 
 # %% ../../nbs/cli/06_reader.ipynb #5d1c4ce9
@@ -89,6 +89,30 @@ def _without_foot(table: Table, layout: Layout) -> Table:
     table.notes.extend(skipped(foot.index, foot.iloc[:1].to_numpy().ravel(), "a footnote or a summary"))
     return table
 
+# %% ../../nbs/cli/06_reader.ipynb #d2f2893a
+def _sums_up(numbers: NDArray[np.float64], above: NDArray[np.float64]) -> bool:
+    telling = np.isfinite(numbers) & (numbers != 0)
+    totals, counts = np.nansum(above[:, telling], axis=0), np.isfinite(above[:, telling]).sum(axis=0).clip(1)
+    agrees = np.isclose([totals, totals / counts], numbers[telling], rtol=1e-3, atol=0)
+    return bool(2 * agrees.sum(axis=1).max() > telling.sum())
+
+
+def _without_subtotals(table: Table) -> Table:
+    labelled = [
+        matches(cells, r"(?i:(.*\s)?((sub-?)?totals?|sum|mean|average)\b.*)") for _, cells in table.text.items()
+    ]
+    is_data, start, stop, lead = np.ones(len(table.values), bool), 0, 0, 0
+    for row in np.flatnonzero(np.any(labelled, axis=0)).tolist():
+        first = start if row == stop else stop  # A mean may follow a total, of the same rows
+        if agrees := _sums_up(table.values[row], table.values[first:row][is_data[first:row]]):
+            is_data[row], start, stop = False, first, row + 1
+        if (lead := lead + (1 if agrees else -1)) < -2:
+            break
+    if lead <= 0:  # The label is a class, and any agreement was chance
+        return table
+    table.notes.append(f"Skipped the rows that sum up those above them: {quoted(table.text.index[~is_data].tolist())}.")
+    return table.take(is_data)
+
 # %% ../../nbs/cli/06_reader.ipynb #6ba7ad8a
 def _omits_row_names(table: Table, layout: Layout) -> bool:
     if layout.header is None or layout.source.lines[layout.header].endswith(layout.source.separator):
@@ -151,7 +175,7 @@ def _body(source: Text | Sheet, layout: Layout, as_typed: Sequence[str], decimal
     table = _table_of(frame, layout.start + 1, marks, bool(decimal), source.separator)
     del frame  # As large as the table
     has_cells = np.asarray(_filled(table).any(axis=1))
-    table = _without_foot(table if has_cells.all() else table.take(has_cells), layout)
+    table = _without_subtotals(_without_foot(table if has_cells.all() else table.take(has_cells), layout))
     if source.separator == " ":
         _refuse_ragged(table)
     if not _omits_row_names(table, layout):

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import sparse_ard as sa
-from .commands import find_equations, given, map_data, refuse, regression_arguments
+from .data import find_equations, given, map_data, refuse, regression_data
 from .report import Report
 from .sources import quoted, spelled
 from .table import find_name
@@ -32,15 +32,18 @@ _IN_PYTHON = {
 
 
 def _estimator(options: Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
+    from sparse_ard.regression.sparse import SparseRegressor
+
     def columns(names: Sequence[str] | None) -> list[str]:
         return [X.columns[find_name(name, list(X), "candidate term")] for name in names or ()]
 
     is_labelled = isinstance(y.dtype, pd.CategoricalDtype)
     if is_labelled and options.model != "SparseARD":
         raise ValueError(f"{y.name!r} holds labels, and --model {options.model} needs numbers.")
-    kind = getattr(sa, "SparseARDClassifier" if is_labelled else options.model)
+    name = "SparseARDClassifier" if is_labelled else options.model
+    kind: Any = SparseRegressor if name == "SparseARD" else getattr(sa, name)  # The first starts sooner
     taken = {*signature(kind).parameters, *signature(kind.fit).parameters}
-    refuse(options, kind.__name__, *(name for name in _IN_PYTHON if _IN_PYTHON[name] not in taken))
+    refuse(options, name, *(option for option in _IN_PYTHON if _IN_PYTHON[option] not in taken))
     if both := set(columns(options.positive)) & set(columns(options.negative)):
         raise ValueError(f"{quoted(sorted(both))} is in both --positive and --negative.")
     settings = {
@@ -49,13 +52,13 @@ def _estimator(options: Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
         "column_groups": [*map(columns, options.together or ())],
     }
     plain = {_IN_PYTHON[name]: value for name, value in given(options, "expected_terms", "noise", "seed").items()}
-    model = kind(**{name: value for name, value in settings.items() if value}, **plain)
-    return model.set_params(fit_intercept=False) if options.no_intercept else model
+    plain |= {"fit_intercept": False} if options.no_intercept else {}
+    return kind(**{name: value for name, value in settings.items() if value}, **plain)
 
 
 def _coefficients(model: Any) -> dict[str, Any]:
     "For JSON. A classifier has a set for each class or, with two classes, for the second."
-    from sparse_ard.regression.inputs import column_names  # Brings scikit-learn, which `discover` does without
+    from sparse_ard.regression.inputs import column_names  # Slow to import, and the other commands do without
 
     parts = ["coef", "intercept", "mean_coef", "mean_intercept", "noise_var", "classes"]
     data = {part: getattr(model, f"{part}_") for part in parts if hasattr(model, f"{part}_")}
@@ -88,7 +91,7 @@ def _draw_terms(model: Any) -> Any:
 
 def fit(options: Namespace, notes: list[str]) -> Report:
     "The terms that explain the target, with their intervals."
-    X, y, per_row = regression_arguments(options, notes)
+    X, y, per_row = regression_data(options, notes)
     if y.dtype == float and y.nunique() == 2:
         notes.append(f"{y.name!r} has two values. To fit their odds, and not a straight line, name it in --categories.")
     model = _estimator(options, X, y).fit(X, y, **per_row)

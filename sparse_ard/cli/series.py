@@ -181,11 +181,8 @@ def dynamics_input(
     if step:
         clock, is_reversed = _order_for_step(table, runs, drop)
         times = step * runs.groupby(runs).cumcount()
-        times = (
-            times
-            if is_reversed is None
-            else times.mask(is_reversed, runs.groupby(runs).cumcount(ascending=False) * step)
-        )
+        if is_reversed is not None:
+            times = times.mask(is_reversed, step * runs.groupby(runs).cumcount(ascending=False))
     else:
         clock = _with_partner(table, table.find(time)) if time else _time_column(table)
         times = read_times(table, clock, calendar, [*coordinates, *([runs] if run else [])])

@@ -47,9 +47,9 @@ def quoted(items: Sequence[Any]) -> str:
 # %% ../../nbs/cli/01_sources.ipynb #97e9d9e9
 def as_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     "The same text in UTF-8, without the NULs that pad some exports."
-    from turbohtml.detect import Detection, detect
-
     if encoding is None and not data.isascii():
+        from turbohtml.detect import Detection, detect
+
         found = detect(data, Detection(tld="fr"))
         encoding = None if found.encoding == "UTF-8" else found.codec
         if not str(found.encoding).startswith("UTF"):
@@ -75,11 +75,9 @@ def _separator(lines: Sequence[str]) -> str:
         return sum(count for count, width in counts if separator != " " or count == width)
 
     best = max(";\t| ,", key=n_numbers)
-    return (
-        best
-        if n_numbers(best) > len(sample) / 2
-        else max(";\t|, ", key=lambda mark: sum(mark in line for line in sample))
-    )
+    if n_numbers(best) > len(sample) / 2:
+        return best
+    return max(";\t|, ", key=lambda mark: sum(mark in line for line in sample))
 
 
 class Text:

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..checks import looks_like_code
 from .dates import date_formats
 from .layout import is_missing, loosely
 from .numerals import MISSING, as_text, matches, two_way
@@ -32,17 +33,9 @@ def find_name(name: str, names: Sequence[str], kind: str = "column") -> int:
     return places[0]
 
 # %% ../../nbs/cli/05_table.ipynb #ead98b42
-_is_code = re.compile(r"-?99+(\.9+|\.25)?|-3276[78]|-?(1|9\.9\d*)e\+3\d").fullmatch
-
-
-def _briefly(number: float) -> str:
-    "To the digits that single precision holds."
-    return f"{number:.7g}"
-
-
 def _codes_among(values: NDArray[np.float64]) -> list[float]:
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    codes = [code for code in distinct[(distinct != 99) | (counts > 1)] if _is_code(_briefly(code))]
+    codes = [code for code in distinct[(distinct != 99) | (counts > 1)] if looks_like_code(code)]
     if len(np.unique(rest := values[np.isfinite(values) & ~np.isin(values, codes)])) < 2:
         return []
     low, high = rest.min() - 2 * rest.std(), rest.max() + 2 * rest.std()
@@ -56,10 +49,10 @@ def _as_numbers(typed: Sequence[str]) -> list[float]:
 def refuse_codes(values: NDArray[Any], what: str, not_missing: Sequence[str], rows: pd.Index | None = None) -> None:
     "Ask about any value that looks like a code for a gap."
     ends = [np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]
-    codes = _codes_among(values) if any(_is_code(_briefly(end)) for end in ends) else []
+    codes = _codes_among(values) if any(looks_like_code(end) for end in ends) else []
     for code in (code for code in codes if not np.isclose(code, _as_numbers(not_missing), 1e-6).any()):
         where = "" if rows is None else f", in rows {quoted(rows[values == code].tolist())}"
-        value = ("=" if abs(code) > 1e9 else " ") + _briefly(code)  # argparse takes -1e30 for an option
+        value = ("=" if abs(code) > 1e9 else " ") + f"{code:.7g}"  # argparse takes -1e30 for an option
         raise ValueError(
             f"{what} has {value[1:]}, far from its other values{where}. "
             f"If that stands for a missing value add --missing{value}, and if not, --not-missing{value}."
@@ -182,7 +175,7 @@ class Table:
         values = self.values.T[columns[0] : columns[-1] + 1] if is_block else self.values.T[columns]
         ends = np.column_stack([values.min(axis=1), values.max(axis=1)]).tolist()
         for column, numbers, (low, high) in zip(columns, values, ends, strict=True):
-            if self.missing or not abs(high - low) < np.inf or _is_code(_briefly(low)) or _is_code(_briefly(high)):
+            if self.missing or not abs(high - low) < np.inf or looks_like_code(low) or looks_like_code(high):
                 numbers[gaps := self.gaps(column)] = np.nan
                 self._check(column, numbers, excused=gaps & allow_missing)
         return pd.DataFrame(values.T, self.text.index, [self.names[column] for column in columns], copy=False)

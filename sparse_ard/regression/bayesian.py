@@ -6,18 +6,17 @@
 __all__ = ['BayesianRegressor']
 
 # %% ../../nbs/regression/17_bayesian.ipynb #5e5c5b88
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
-from sklearn.utils.validation import check_is_fitted
 
 from ..checks import check_level, check_number, dense
 from .base import Regressor
 from .findings import Noise
-from .inputs import check_new_table, column_names
+from .inputs import check_fitted, check_new_table, column_names
 from .noise import fit_noise
 from .posterior import Posterior, aicc, empty_posterior, solve_posterior
 from .problem import LEAST_RSS, Problem
@@ -31,6 +30,7 @@ class _Uncertainty(NamedTuple):
     active: Ints
     root: Floats  # (n_active, n_active) root.T @ root is their covariance
     centre: Floats  # (n_active,) the means of their columns
+    noise_var: float
     dof: float  # Left for the noise estimate
 
     def covariance(self, n_features: int) -> Floats:
@@ -38,9 +38,9 @@ class _Uncertainty(NamedTuple):
         cov[np.ix_(self.active, self.active)] = self.root.T @ self.root
         return cov
 
-    def fit_variance(self, X: Any) -> Floats:
+    def variance(self, X: Any, noise: Noise) -> Floats:
         offsets = dense(X[:, self.active]) - self.centre
-        return ((offsets @ self.root.T) ** 2).sum(axis=1)
+        return self.noise_var * noise.variance(X) + ((offsets @ self.root.T) ** 2).sum(axis=1)
 
 # %% ../../nbs/regression/17_bayesian.ipynb #dd4ba07a
 class BayesianRegressor(Regressor):
@@ -90,13 +90,16 @@ class BayesianRegressor(Regressor):
         given = {name: float(getattr(self, name)) for name in ranges if getattr(self, name) != "aicc"}
         if swept := {name: values() for name, values in ranges.items() if name not in given}:
             fit, table = sweep(partial(fit_with, **given), swept, self._map_jobs)
-            given |= {name: float(table[name][table["chosen"].idxmax()]) for name in swept}
+            given |= {name: float(table[name].to_numpy()[table["chosen"].to_numpy()][0]) for name in swept}
         else:
             fit, table = fit_with(**given), None
         return fit, self._attributes(fit) | {"selection_": table} | {f"{name}_": given[name] for name in given}
 
-    def _attributes(self, fit: Fit, unseen: Floats | None = None) -> dict[str, Any]:
-        "`unseen` (n_active, n) holds orthonormal directions that are to be left out of the covariance."
+    def _attributes(
+        self,
+        fit: Fit,
+        unseen: Floats | None = None,  # (n_active, n) orthonormal directions to leave out of the covariance
+    ) -> dict[str, Any]:
         posterior, plain, problem = fit.posterior, fit.plain_posterior, fit.posterior.problem
         active, scale = posterior.active, problem.coef_scale[posterior.active]
         noise_var = float(self.noise_var or fit.noise_var * problem.y_scale**2)
@@ -105,6 +108,7 @@ class BayesianRegressor(Regressor):
             active,
             root=np.sqrt(posterior.noise_var) * root * scale,
             centre=problem.x_mean[active],
+            noise_var=noise_var,
             dof=np.inf if self.noise_var else max(problem.dof - len(active), 1),
         )
         return {
@@ -121,51 +125,45 @@ class BayesianRegressor(Regressor):
             "_x_scale": problem.x_scale,
         }
 
-    def _each_target(self) -> list[_Uncertainty]:
-        check_is_fitted(self, "coef_")
-        return [self._uncertainty] if self.coef_.ndim == 1 else self._uncertainty
-
     @property
     def coef_cov_(self) -> Floats:
         "The posterior covariance of `coef_`, with zeros for the terms left out."
-        covs = [target.covariance(self.coef_.shape[-1]) for target in self._each_target()]
+        covs = [target.covariance(self.coef_.shape[-1]) for target in self._each("_uncertainty")]
         return covs[0] if len(covs) == 1 else np.stack(covs)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         "The fitted values for the rows of `X`, and on request the standard deviation of a new observation there."
-        check_is_fitted(self, "coef_")
-        return self._predict(X, self.coef_, self.intercept_, self._each_target() if return_std else None)
-
-    def _noises(self) -> list[Noise]:
-        return [self.noise_] if self.coef_.ndim == 1 else self.noise_
+        check_fitted(self)
+        return self._predict(X, self.coef_, self.intercept_, self._each("_uncertainty") * bool(return_std))
 
     def _predict(
-        self, X: Any, coef: Floats, intercept: Any, doubts: list[Any] | None, reaches: list[Any] | None = None
+        self,
+        X: Any,
+        coef: Floats,
+        intercept: Any,
+        doubts: Sequence[Any],  # For each target, what gives the `variance` of a new row. Empty if that is not wanted
+        reaches: Sequence[Any] = (),
     ) -> Any:
-        "The fitted values, with their standard deviations if there are `doubts`, each with a target's `fit_variance`."
-
-        def stacked(columns: list[Any]) -> Any:
+        def by_target(columns: list[Any]) -> Any:
             return columns[0] if coef.ndim == 1 else np.stack(columns, axis=1)
 
-        X, noises = check_new_table(self, X), self._noises()
+        X, noises = check_new_table(self, X), self._each("noise_")
         tables = [noise.tame(X) for noise in noises]
         if all(table is X for table in tables):
             mean = X @ coef.T + intercept
         else:
-            mean = stacked([table @ row for table, row in zip(tables, np.atleast_2d(coef), strict=True)]) + intercept
+            mean = by_target([table @ row for table, row in zip(tables, np.atleast_2d(coef), strict=True)]) + intercept
         if reaches:
-            mean = mean - stacked([reach.overshoot(table) for reach, table in zip(reaches, tables, strict=True)])
-        if doubts is None:
+            mean = mean - by_target([reach.overshoot(table) for reach, table in zip(reaches, tables, strict=True)])
+        if not doubts:
             return mean
-        parts = zip(tables, noises, np.atleast_1d(self.noise_var_), doubts, strict=True)
-        return mean, stacked(
-            [np.sqrt(var * noise.variance(T) + doubt.fit_variance(T)) for T, noise, var, doubt in parts]
-        )
+        parts = zip(doubts, tables, noises, strict=True)
+        return mean, np.sqrt(by_target([doubt.variance(table, noise) for doubt, table, noise in parts]))
 
     def intervals(self, level: float = 0.95) -> Floats:
         "The (low, high) ends of each coefficient's interval, on a last axis added to the shape of `coef_`."
         check_level(level)
-        reach = np.array([[stdtrit(target.dof, (1 + level) / 2)] for target in self._each_target()])
+        reach = np.array([[stdtrit(target.dof, (1 + level) / 2)] for target in self._each("_uncertainty")])
         half = (reach * self.coef_std_).reshape(self.coef_.shape)
         return np.stack([self.coef_ - half, self.coef_ + half], axis=-1)
 
@@ -178,7 +176,7 @@ class BayesianRegressor(Regressor):
         note = f"Noise standard deviation: {noise}."
         if self.support_.any():
             note += f" Low and high bound a {100 * level:g} % interval, {self._interval_meaning}."
-        names, noises = column_names(self), self._noises()
+        names, noises = column_names(self), self._each("noise_")
         targets = [f"{target}: " for target in self._targets or range(len(noises))] if len(noises) > 1 else [""]
         return [
             note,

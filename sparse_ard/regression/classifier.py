@@ -14,23 +14,22 @@ import pandas as pd
 from scipy.special import logsumexp
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
-from ..checks import check_choice, check_number, dense, is_lazy
-from .averaging import SamplesSupports
-from .base import LinearEstimator
-from .chain import Trace
-from .inputs import check_new_table, check_rows, column_names, naming_bad_values
-from .layout import working_columns
+from ..checks import dense, is_lazy
+from .chain import Trace, working_columns
+from .inputs import check_new_table, check_rows, naming_bad_values
 from .logistic import Labelled, LogisticChain, LogisticTrace
 from .moments import Rows
 from .posterior import Posterior
 from .prior import SupportPrior
 from .problem import Problem, read_problems
 from .projection import closest_logistic, probabilities
+from .sampled import SamplesSupports
 from .sampling import Draws, run_until_settled
-from .selection import find_starts, one_model
+from .scikit import ScikitEstimator
 from .sequential import Objective
+from .single import find_starts, one_model
 from ..runtime import Floats, Ints, Mask, Progress, progress_bar
 from ..summary import Summary
 
@@ -69,7 +68,7 @@ _MOST_DRAWS = 192
 _BLOCK_ROWS = 512
 
 
-class SparseARDClassifier(SamplesSupports, ClassifierMixin, LinearEstimator):
+class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
     """Sparse Bayesian logistic regression with nothing to tune, for two classes or more.
 
     Parameters
@@ -122,8 +121,6 @@ class SparseARDClassifier(SamplesSupports, ClassifierMixin, LinearEstimator):
 
     def _checked(self, X: Any, y: Any, repeats: Any) -> tuple[Rows, Ints]:
         self._check_prior_options()
-        check_number("tol", self.tol, 0)
-        check_choice("progress", self.progress, (True, False, "auto"))
         if is_lazy(X):
             raise ValueError("X is a Dask collection, but the classifier needs its rows in memory. Call X.compute().")
         classes, labels = _classes(y)
@@ -240,19 +237,15 @@ class SparseARDClassifier(SamplesSupports, ClassifierMixin, LinearEstimator):
 
     def summary(self, level: float = 0.95) -> Summary:
         "A table of the terms that were kept, with intervals that have the probability `level`."
-        check_is_fitted(self, "coef_")
-        scores, columns = kept = np.nonzero(self.coef_)
-        names, targets, (low, high) = column_names(self), self._targets, self.intervals(level)[kept].T
-        index: Any = [names[j] for j in columns]
-        if len(targets) > 1:
-            index = pd.MultiIndex.from_arrays([[targets[k] for k in scores], index], names=["class", "term"])
-        values = {"coef": self.coef_[kept], "std": self.coef_std_[kept], "low": low, "high": high}
-        table = pd.DataFrame(values | {"probability": self.class_inclusion_prob_[kept]}, index)
+        low, high = np.moveaxis(self.intervals(level), -1, 0)
+        values = {"coef": self.coef_, "std": self.coef_std_, "low": low, "high": high}
+        table = self._table_of_terms(values | {"probability": self.class_inclusion_prob_}, "class")
+        targets = self._targets or []
         meaning = f"the log-odds of {targets[0]} against {self.classes_[0]}"
         notes = [
             f"Intercept: {', '.join(f'{value:.6g}' for value in self.intercept_)}.",
             f"Coefficients change {meaning if len(targets) == 1 else 'the score of a class against the others'}. "
             f"Low and high bound a {100 * level:g} % interval, averaged over models.",
         ]
-        title = f"{type(self).__name__} kept {self.support_.sum()} of {len(names)} terms"
+        title = f"{type(self).__name__} kept {self.support_.sum()} of {self.coef_.shape[1]} terms"
         return Summary(table, title, notes + self._support_notes(level, targets))

@@ -69,7 +69,5 @@ class Presence:
                 members, probability = self._grown(leader, free, level)
                 if probability >= level:
                     free[members] = False
-                    yield (
-                        np.concatenate([np.flatnonzero(self.term_of == self.terms[i]) for i in sorted(members)]),
-                        probability,
-                    )
+                    columns = [np.flatnonzero(self.term_of == self.terms[i]) for i in sorted(members)]
+                    yield np.concatenate(columns), probability

@@ -9,6 +9,7 @@ __all__ = ['dense_part']
 import numpy as np
 from scipy.special import expit
 
+from .average import Estimate
 from .evidence import Weighed, weigh
 from .posterior import Posterior
 from .prior import SCALES, SupportPrior, scale_costs
@@ -28,37 +29,46 @@ def _with_dense_part(
     columns: Ints,  # Those of the dense part, in rising order. They include the model's
     spectrum: tuple[Floats, Floats],  # The eigenvalues and eigenvectors of their Gram matrix
     noise_var: float | None,
-) -> tuple[Floats, Floats]:
-    "For each size of a dense part beside `model`: the cost, and the mean coefficients of `columns`."
+) -> tuple[float, Estimate]:
+    "ln of the evidence for `model` with a dense part, and the coefficients. Both are summed over its sizes."
     values, vectors = spectrum[0].clip(0), spectrum[1]
     places, moment = np.searchsorted(columns, model.columns), problem.moment[columns] @ vectors
     size, terms = np.append(0, SCALES[:_N_SCALES] / len(columns))[:, None], vectors[places]
     left = 1 / (1 + size * values)
     precision, pull = (terms * (left * values)[:, None]) @ terms.T + np.diag(model.ridge), (left * moment) @ terms.T
-    coef = np.linalg.solve(precision, pull[..., None])[..., 0]
+    inverse = np.linalg.inv(precision)
+    coef = np.einsum("gij,gj->gi", inverse, pull)
     misfit = np.maximum(problem.energy - (size * left) @ moment**2 - np.sum(pull * coef, axis=1), _EXACT)
     cost = misfit / noise_var if noise_var else problem.dof * np.log(misfit)
     cost += np.linalg.slogdet(precision)[1] - np.log(left).sum(axis=1)
     means = (size * left * (moment - (coef @ terms) * values)) @ vectors.T
     means[:, places] += coef
-    return model.cost + cost[1:] - cost[0] + scale_costs(problem.dof)[:_N_SCALES], means[1:]
+    cost = model.cost + cost - cost[0] + np.append(np.inf, scale_costs(problem.dof)[:_N_SCALES])
+    evidence = np.logaddexp.reduce(-cost / 2)
+    weights = np.exp(-cost / 2 - evidence)
+    noise = weights * (noise_var or misfit / max(problem.dof - 2, 1))
+    mean, some = weights @ means, weights > 1e-4
+    moved = left[some, None] * terms  # How each term moves the coefficients, along the eigenvectors
+    cov = np.tensordot(moved, noise[some, None, None] * inverse[some] @ moved, ((0, 1), (0, 1)))
+    cov.flat[:: len(cov) + 1] += noise @ (size * left)
+    cov = vectors @ cov @ vectors.T + (weights * (means - mean).T) @ (means - mean)
+    return float(evidence), Estimate(columns, mean, cov, float(noise.sum()))
 
 # %% ../../nbs/regression/52_dense.ipynb #2041bdbf
 _FEW_COLUMNS, _MOST_COLUMNS = 128, 2000  # Their eigendecompositions take about a millisecond, and a second
 
 
-def dense_part(model: Posterior, prior: SupportPrior, noise_var: float | None = None) -> tuple[float, Floats]:
-    "The probability of a dense part beside the reported `model`, and the mean scaled coefficients if there is one."
-    problem, allowed, mean = model.problem, prior.term >= 0, np.zeros(prior.n_columns)
+def dense_part(model: Posterior, prior: SupportPrior, noise_var: float | None = None) -> tuple[float, Estimate | None]:
+    "The probability of a dense part beside the reported `model`, and the coefficients if there is one."
+    problem, allowed = model.problem, prior.term >= 0
     columns = np.flatnonzero(allowed)
     if prior.signs or model.rss < _EXACT or problem.dof < 2 or prior.counted.sum() < 2:
-        return 0.0, mean
+        return 0.0, None
     if len(columns) > _MOST_COLUMNS or (len(columns) > _FEW_COLUMNS and not hides_terms(model, Objective(allowed))):
-        return 0.0, mean
+        return 0.0, None
     held, spectrum = np.flatnonzero(prior.held), np.linalg.eigh(problem.gram.block(columns))
     supports = weigh(problem, prior, [held, model.active] if len(model.active) > len(held) else [held], noise_var)
-    parts = (_with_dense_part(problem, support, columns, spectrum, noise_var) for support in supports)
-    costs, means = map(np.concatenate, zip(*parts, strict=True))
-    with_it, without = np.logaddexp.reduce(-costs / 2), np.logaddexp.reduce([-each.cost / 2 for each in supports])
-    mean[columns] = np.exp(-costs / 2 - with_it) @ means
-    return float(expit(with_it - without)), mean
+    (first, bare), *rest = (_with_dense_part(problem, support, columns, spectrum, noise_var) for support in supports)
+    last, full = rest[0] if rest else (-np.inf, None)
+    odds = np.logaddexp(first, last) - np.logaddexp.reduce([-each.cost / 2 for each in supports])
+    return float(expit(odds)), bare.mixed(float(expit(last - first)), full)

@@ -14,30 +14,38 @@ import numpy as np
 
 from ..checks import is_lazy
 from .dependence import Fading
+from .drivers import relative_var
 from .moments import Rows
 from .problem import Problem
-from .spread import relative_var
 from .whitening import Whitener
 from ..runtime import Ints
 from ..summary import listed
 
 # %% ../../nbs/regression/50_findings.ipynb #32d83b68
+_MOST_CAUSES = 10
+
+
 @dataclass(frozen=True, repr=False)
 class Noise:
     "What a regressor found in the noise of one target."
 
-    _weight: float  # Of an average row
+    typical_weight: float  # Of an average row
     _level_var: float  # Of the intercept at the columns' means, over `noise_var_`
     _row_var: float = 1.0  # Of a row of weight 1 before its drivers are counted, likewise
     _model: Whitener = field(default_factory=Whitener)
     _wild: Ints = field(default_factory=lambda: np.empty((0, 2), dtype=int))  # Row, and the column of its cell or −1
-    _whitened: bool = True  # Otherwise the fit is that of least squares
+    _weighted: bool = True  # Otherwise the fit is that of least squares
     _correlation: float = 0.0  # Of neighbouring residuals
 
     @staticmethod
     def plain(problem: Problem) -> "Noise":
         "Independent normal noise of one size."
         return Noise(problem.weight / problem.n_rows, problem.centred / problem.weight)
+
+    def with_wild(self, rows: Ints) -> "Noise":
+        "The same, with these `rows` set aside too."
+        wild = np.vstack([self._wild, np.column_stack([rows, np.full(len(rows), -1)])])
+        return replace(self, _wild=wild[np.argsort(wild[:, 0])])
 
     def renumbered(self, positions: Ints | None) -> "Noise":
         "The same, for a table whose rows were at these `positions` before they were put in groups."
@@ -71,9 +79,11 @@ class Noise:
         if self.uneven and is_lazy(X):
             return X.map_blocks(self.variance, drop_axis=1, meta=np.empty(0))
         shape = (
-            relative_var(self._model.drivers, Rows(X, None, np.full(X.shape[0], self._weight))) if self.uneven else 1.0
+            relative_var(self._model.drivers, Rows(X, None, np.full(X.shape[0], self.typical_weight)))
+            if self.uneven
+            else 1.0
         )
-        return self._level_var + self._row_var * shape / self._weight
+        return self._level_var + self._row_var * shape / self.typical_weight
 
     def tame(self, X: Any) -> Any:
         "`X` with its wild cells held at the edge of their columns' ranges. It is `X` itself if there are none."
@@ -97,23 +107,18 @@ class Noise:
         "Sentences for a summary, given the names of the columns. There are none for plain noise."
         notes = []
         if traits := "; ".join(self._traits(names)):
-            how = (
-                "The fit is weighted to match."
-                if self._whitened
-                else "The fit is unweighted, and its errors allow for this."
-            )
-            notes.append(f"The noise is not plain: {traits}. {how}")
+            how = "weighted to match" if self._weighted else "unweighted, and its errors allow for this"
+            notes.append(f"The noise is not plain: {traits}. The fit is {how}.")
         if len(self._wild):
             rows, cells = self._wild.T
             causes = {j: "far from the fit" if j < 0 else f"by their values of {names[j]}" for j in np.unique(cells)}
             parts = [f"{listed(rows[cells == j])} ({cause})" for j, cause in causes.items()]
-            more = "; and others" * (len(parts) > 10)
-            notes.append(f"Wild rows were set aside, counting from 0: {'; '.join(parts[:10])}{more}.")
+            more = "; and others" * (len(parts) > _MOST_CAUSES)
+            notes.append(f"Wild rows were set aside, counting from 0: {'; '.join(parts[:_MOST_CAUSES])}{more}.")
         return notes
 
     def __repr__(self) -> str:
         traits = {"dependent": self.dependent, "uneven": self.uneven, "heavy-tailed": self.heavy_tailed}
-        found = [name for name, holds in traits.items() if holds] + [f"wild rows: {len(self._wild)}"] * bool(
-            len(self._wild)
-        )
+        traits[f"wild rows: {len(self._wild)}"] = len(self._wild) > 0
+        found = [name for name, holds in traits.items() if holds]
         return f"Noise({', '.join(found) or 'plain'})"

@@ -26,7 +26,7 @@ class StoredGram:
 
     def rows(self, columns: Ints) -> Floats:
         "`G[columns]`."
-        return self.matrix[columns]
+        return self.matrix.take(columns, axis=0)
 
     def times(self, columns: Ints, coefs: Floats) -> Floats:
         "`coefs @ G[columns]`, for `coefs` of shape (n_vectors, len(columns)) and columns in rising order."

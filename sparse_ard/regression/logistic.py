@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from .chain import Trace, advance
-from .layout import chain_state, chain_target
+from .chain import Trace, advance, chain_state, chain_target
 from .posterior import Posterior
 from .prior import SCALES, SupportPrior
 from .updates import UNRESOLVED
@@ -135,7 +134,9 @@ class LogisticChain:
     ) -> None:
         n, flip = len(columns), np.ones(len(columns))
         self.rows, self.rng, self.cov = rows._replace(scores=rows.scores.copy()), rng, np.zeros((len(starts), n, n))
-        target = chain_target(sorted(starts, key=lambda start: -len(start.active)), prior, columns, flip, 1.0)
+        target, self.work = chain_target(
+            sorted(starts, key=lambda start: -len(start.active)), prior, columns, flip, 1.0
+        )
         too_large = max(target.dof * _LARGEST_EFFECT**2 / 4, 1) < SCALES
         self.target = target._replace(anchor=np.zeros(n), scale_cost=np.where(too_large, np.inf, target.scale_cost))
         self.states = [chain_state(start, target, columns, flip) for start in starts]
@@ -157,7 +158,7 @@ class LogisticChain:
                 c = len(rows.scores) - n_scores + k
                 level = _reweigh(rows, c, target.gram, target.pull, centre, rng)
                 trace = Trace(each[at, k, None], mean[at, k, None], var[at, k, None], unused)
-                advance(target, state, trace, self.cov[k], rng)
+                advance(target, state, self.work, trace, self.cov[k], rng)
                 coef[at, k], intercept[at, k] = state.drawn, _rescore(rows, c, state.drawn, centre, level)
                 penalty += float(state.ridge @ state.drawn**2)
                 n_free += int(np.count_nonzero(state.ridge))

@@ -33,7 +33,7 @@ class Rows:
     repeats: Any = None  # (n_rows,)
     groups: Any = None  # (n_rows,) numbers, with the rows of each group together
     positions: Any = None  # (n_rows,) in the user's table, if not 0, 1, …; never a Dask array
-    whiten: Callable[["Rows", bool], tuple[Any, Floats]] | None = None  # Stands in for `shifted_block`
+    to_matrix: Callable[["Rows", bool], tuple[Any, Floats]] | None = None  # Stands in for `shifted_block`
 
     @property
     def arrays(self) -> tuple[Any, ...]:
@@ -59,7 +59,7 @@ class Rows:
         else:
             positions = numbers[which]
         X, Y, weights, repeats, groups = (None if array is None else array[which] for array in self.arrays)
-        return Rows(X, Y, weights, repeats, groups, positions, self.whiten)
+        return Rows(X, Y, weights, repeats, groups, positions, self.to_matrix)
 
     def total(self, of_block: Callable[..., Any], *args: Any) -> Any:
         "The sum over blocks of `of_block(block, *args)`, where each block is a `Rows` in memory."
@@ -77,9 +77,9 @@ class Rows:
         from dask import delayed
 
         def of_chunk(positions: Any, *arrays: Any) -> Any:
-            return replace(Rows(*arrays), positions=positions, whiten=whiten).total(of_block, *args)
+            return replace(Rows(*arrays), positions=positions, to_matrix=to_matrix).total(of_block, *args)
 
-        whiten, edges, task = self.whiten, np.cumsum([0, *self.X.chunks[0]]), delayed(of_chunk)
+        to_matrix, edges, task = self.to_matrix, np.cumsum([0, *self.X.chunks[0]]), delayed(of_chunk)
         # Arrays that are optimised apart no longer share the tasks that read their common source.
         chunks = [
             [None] * len(edges) if array is None else array.to_delayed(optimize_graph=False).ravel()
@@ -94,7 +94,7 @@ class Rows:
 
     def matrix(self, centre: bool) -> tuple[Any, Floats]:
         "For rows in memory: `[X − shift, Y − shift, 1]` with independent noise of one size, and the shift."
-        return self.whiten(self, centre) if self.whiten else shifted_block(self.X, self.Y, self.mass, centre)
+        return self.to_matrix(self, centre) if self.to_matrix else shifted_block(self.X, self.Y, self.mass, centre)
 
     def moments(self, centre: bool) -> "Moments":
         "The moments of all the rows."

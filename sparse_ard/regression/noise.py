@@ -12,6 +12,8 @@ from typing import Literal
 
 import numpy as np
 
+from .cells import MOST_ASIDE, codes_in
+from .drivers import relative_var
 from .findings import Noise
 from .gram import StoredGram
 from .learning import learn_noise, make_refiner
@@ -20,9 +22,8 @@ from .passes import find_suspects, once_each, read_block, sample_of, stacked
 from .problem import Problem, problems_from_moments, read_problems
 from .refining import LEAST_SPARE, Account, Refiner
 from .sandwich import about_least_squares, sandwiched, worth_whitening
-from .spread import relative_var
-from .whitening import weights_of
-from ..runtime import Ints
+from .whitening import present, weights_of
+from ..runtime import Floats, Ints
 
 # %% ../../nbs/regression/51_noise.ipynb #57bb7b9f
 Search = Callable[[Problem], Ints]  # The columns of the best model
@@ -52,18 +53,20 @@ def _learn(
 _MOST_SANDWICHED = 2000  # Columns: the work grows as their cube
 
 
-def _plain_problem(rows: Rows, refiner: Refiner, account: Account, stored: bool, whiten: bool) -> tuple[Problem, Noise]:
+def _plain_problem(
+    rows: Rows, refiner: Refiner, account: Account, stored: bool, weighted: bool
+) -> tuple[Problem, Noise]:
     (model, kept, _), sample, centre, n = account, refiner.rows, refiner.centre, rows.X.shape[1]
     repeats = np.ones(len(kept)) if sample.repeats is None else sample.repeats[kept]
     weights, residual = weights_of(sample)[kept], model.line.residual(sample)[kept]
     residual = (residual - centre * np.average(residual, weights=repeats * weights)) * np.sqrt(weights)
     rss = max(repeats @ residual**2, 1e-300)
 
-    wanted = "sandwich" if not whiten else "whitened" if stored else "sums"
-    about = np.zeros(n) if whiten or not centre else np.asarray(sample.X[kept].mean(axis=0, dtype=float)).ravel()
+    wanted = "sandwich" if not weighted else "whitened" if stored else "sums"
+    about = np.zeros(n) if weighted or not centre else np.asarray(sample.X[kept].mean(axis=0, dtype=float)).ravel()
     reading = rows.total(read_block, model, centre, wanted, about)
     total_weight, unit = reading.sums[-1], 1.0
-    if whiten:
+    if weighted:
         problems = (
             problems_from_moments(reading.moments, n, centre) if stored else read_problems(model.clean(rows), centre)[0]
         )
@@ -86,15 +89,22 @@ def _plain_problem(rows: Rows, refiner: Refiner, account: Account, stored: bool,
         squares = np.sort(residual**2 / relative_var(model.drivers, sample)[kept])
         row_var = squares[min(int(0.95 * (len(kept) + 1)), len(kept) - 1)] / 1.96**2 * repeats.sum() / rss
     correlation = float(residual[1:] @ residual[:-1] / (residual @ residual + 1e-300))
-    return problem, Noise(
-        total_weight / problem.n_rows,
-        centre / total_weight,
-        row_var,
-        model,
-        np.concatenate(reading.wild),
-        whiten,
-        correlation,
-    )
+    wild, typical = np.concatenate(reading.wild), total_weight / problem.n_rows
+    return problem, Noise(typical, centre / total_weight, row_var, model, wild, weighted, correlation)
+
+
+def _common_codes(y: Floats) -> list[float]:
+    "Those that are too many to be taken for wild residuals."
+    return [code for code in codes_in(y) if np.mean(y == code) > MOST_ASIDE / 2]
+
+
+def _without_codes(rows: Rows, codes: list[float], centre: bool, search: Search) -> tuple[Problem, Noise]:
+    "A target that is a code was not measured, however many rows have it."
+    measured = (rows.Y[:, 0] != codes[0]) & (rows.Y[:, 0] != codes[-1])
+    rows = replace(rows, weights=measured * (1.0 if rows.weights is None else rows.weights))
+    problem = read_problems(rows, centre)[0][0]
+    problem, noise = fit_noise(problem, search(problem), search, "auto")
+    return problem, noise.with_wild(np.flatnonzero(~np.asarray(measured)))
 
 
 def fit_noise(
@@ -106,17 +116,21 @@ def fit_noise(
     "A problem whose noise is plain, which is `problem` itself if nothing was found, and what was found."
     if problem.rows is None or not problem.energy or (kind == "white" and problem.rows.groups is None):
         return problem, Noise.plain(problem)
-    rows = replace(problem.rows, Y=problem.rows.Y[:, problem.target : problem.target + 1], positions=None)
+    target, positions = problem.target, problem.rows.positions
+    rows = replace(problem.rows, Y=problem.rows.Y[:, target : target + 1], positions=None)
     sample = sample_of(rows)
     if len(sample.Y) == rows.X.shape[0]:
         rows = sample
+    if kind == "auto" and len(kept := present(sample)) and (codes := _common_codes(sample.Y[kept, 0])):
+        problem, noise = _without_codes(rows, codes, problem.centred, search)
+        return replace(problem, target=target), noise.renumbered(positions)
     if (learned := _learn(rows, sample, columns, search, problem.centred, kind == "auto")) is None:
         return problem, Noise.plain(problem)
     refiner, account, terms = learned
     stored = isinstance(problem.gram, StoredGram)
     can_sandwich = stored and rows.X.shape[1] <= _MOST_SANDWICHED and account.noise.reweights
-    whiten = not can_sandwich or worth_whitening(refiner, account, terms)
-    if not whiten:
+    weighted = not can_sandwich or worth_whitening(refiner, account, terms)
+    if not weighted:
         account = about_least_squares(refiner, account, terms)
-    plain, noise = _plain_problem(rows, refiner, account, stored, whiten or not account.noise.reweights)
-    return replace(plain, target=problem.target), noise.renumbered(problem.rows.positions)
+    plain, noise = _plain_problem(rows, refiner, account, stored, weighted or not account.noise.reweights)
+    return replace(plain, target=target), noise.renumbered(positions)

@@ -97,9 +97,11 @@ def solve_posterior(
 ) -> Posterior:
     "The posterior of a model."
     rows, moment = problem.gram.rows(active), problem.moment[active]
-    gram = rows[:, active]
+    gram = rows.take(active, axis=1)
     # The extra ridge outweighs rounding in the Gram matrix, and the step of refinement takes its effect out again.
-    root = inverse_cholesky(gram + np.diag(ridge + len(active) * ROUNDING))
+    precision = gram.copy()
+    precision.flat[:: len(active) + 1] += ridge + len(active) * ROUNDING
+    root = inverse_cholesky(precision)
     mean = root.T @ (root @ moment)
     mean += root.T @ (root @ (moment - gram @ mean - ridge * mean))
     rss = problem.rss(active, mean, gram)
@@ -115,7 +117,7 @@ def empty_posterior(problem: Problem, noise_var: float | None = None) -> Posteri
 # %% ../../nbs/regression/05_posterior.ipynb #d79fd4b4
 def updated_noise_var(posterior: Posterior) -> float:
     "One step towards the noise variance that is best for these prior variances."
-    pinned = np.sum(1 - posterior.var / posterior.prior_var)
+    pinned = len(posterior.active) - float(posterior.var @ posterior.ridge) / posterior.noise_var
     return (max(posterior.rss, 0.0) + LEAST_RSS) / max(posterior.problem.dof - pinned, 1e-3)
 
 

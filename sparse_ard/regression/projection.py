@@ -33,15 +33,11 @@ def closest_logistic(
     "The coefficients (n_scores, n_features) and the intercepts (n_scores,)."
     n_scores, columns = len(supports), np.concatenate(supports)
     score = np.concatenate([np.repeat(np.arange(n_scores), list(map(len, supports))), np.arange(n_scores)])
-    table, repeats = (
-        dense(rows.X[:, columns]).astype(float),
-        np.ones(len(wanted)) if rows.repeats is None else rows.repeats,
-    )
+    table = dense(rows.X[:, columns]).astype(float)
+    repeats = np.ones(len(wanted)) if rows.repeats is None else rows.repeats
     mean, std = table.mean(axis=0), table.std(axis=0)
-    design, member = (
-        np.hstack([(table - mean) / std, np.ones((len(table), n_scores))]),
-        score == np.arange(n_scores)[:, None],
-    )
+    design = np.hstack([(table - mean) / std, np.ones((len(table), n_scores))])
+    member = score == np.arange(n_scores)[:, None]
     counted, own = design * repeats[:, None], score + wanted.shape[1] - n_scores
     values, step, least = np.zeros(len(score)), np.zeros(len(score)), np.inf
     for _ in range(50):

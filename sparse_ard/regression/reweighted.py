@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from .lasso import solve_lasso
-from .posterior import Posterior, solve_posterior
+from .posterior import Posterior, solve_posterior, updated_noise_var
 from .problem import LEAST_RSS, Problem
-from .sequential import Fit, Objective, Pass, maximise_sequentially, next_noise_var, with_noise_var
+from .sequential import Fit, Objective, Pass, maximise_sequentially, with_noise_var
 from ..runtime import Floats
 
 # %% ../../nbs/regression/08_reweighted.ipynb #8e33ce63
@@ -42,7 +42,7 @@ def maximise_by_reweighting(start: Posterior, objective: Objective) -> Fit:
         active = np.flatnonzero((coef != 0) & (weights > 0))
         same_terms = np.array_equal(active, posterior.active)
         posterior = solve_posterior(problem, active, weights[active] / np.abs(coef[active]), posterior.noise_var)
-        previous, noise_var = noise_var, next_noise_var(posterior, noise_var, objective)
+        previous, noise_var = noise_var, objective.noise_var or updated_noise_var(with_noise_var(posterior, noise_var))
         posterior = with_noise_var(posterior, objective.inflation * noise_var)
         history.append(Pass.of(posterior, noise_var))
         # Progress is slow and steady, so the answer is many steps away: ask much of the last one.

@@ -15,9 +15,9 @@ from scipy.special import chdtrc
 
 from ..checks import dense
 from .dependence import whiten
+from .drivers import relative_var
 from .moments import Moments, Rows
 from .refining import LEAST_SPARE, Account, Refiner, design_of, fit_line, inverse_root
-from .spread import relative_var
 from .whitening import Whitener
 from ..runtime import Floats, Ints
 

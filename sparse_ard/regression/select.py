@@ -55,11 +55,14 @@ def sweep(
 ) -> tuple[Fit, pd.DataFrame]:
     "The fit with the lowest AICc, and a table of all that were tried."
     settings = [dict(zip(values, setting, strict=True)) for setting in product(*values.values())]
-    lines, best, winner = [], (np.inf, np.inf), 0
+    scores, sizes = np.empty(len(settings)), np.empty(len(settings), dtype=int)
+    best, winner = (np.inf, np.inf), 0
     for index, (fit, score) in enumerate(map_jobs(partial(_fit_setting, fit_with), settings)):
         n_terms = len(fit.posterior.active)
-        lines.append(settings[index] | {"aicc": score, "n_terms": n_terms})
+        scores[index], sizes[index] = score, n_terms
         # Settings that end at one model differ by rounding alone, and the first of them stands.
         if score < best[0] - 1e-6 or (score == best[0] and n_terms < best[1]):
             chosen, best, winner = fit, (score, n_terms), index
-    return chosen, pd.DataFrame(lines).assign(chosen=np.arange(len(lines)) == winner)
+    table = {name: np.array([setting[name] for setting in settings]) for name in values}
+    table |= {"aicc": scores, "n_terms": sizes, "chosen": np.arange(len(settings)) == winner}
+    return chosen, pd.DataFrame(table, copy=False)

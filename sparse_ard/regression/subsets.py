@@ -114,12 +114,8 @@ def best_subsets(
         rows = problem.gram.rows(held)
         crossed = np.column_stack([rows[:, columns], problem.moment[held]])
         spanned = crossed.T @ np.linalg.solve(rows[:, held] + _LEAST * np.eye(len(held)), crossed)
-        gram, s, q, rss = (
-            gram - spanned[:-1, :-1],
-            s - spanned.diagonal()[:-1],
-            q - spanned[-1, :-1],
-            rss - spanned[-1, -1],
-        )
+        gram, s = gram - spanned[:-1, :-1], s - spanned.diagonal()[:-1]
+        q, rss = q - spanned[-1, :-1], rss - spanned[-1, -1]
     handicap, key = np.ones(1), np.zeros(1, dtype=np.int64)
     supports = lineage = np.empty((1, 0), dtype=np.int64)
     for _ in range(max_size):

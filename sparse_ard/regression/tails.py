@@ -17,7 +17,7 @@ from ..runtime import Floats, kernel
 NORMAL = 1e9  # Degrees of freedom
 _DOFS = (NORMAL, 12.0, 6.0, 4.0, 3.0)  # With fewer the variance is barely finite, and such rows are called wild
 _LOG_RANGE = math.log(1e6)
-CHARGE = 2 * math.log(50)  # Heavy tails must earn their place by these odds
+CHARGE = 2 * math.log(50)  # Heavy tails, like any other trait of the noise, must earn their place by these odds
 
 
 def _constant(dof: float) -> float:

@@ -16,8 +16,8 @@ from ..checks import dense
 from ..memory import needs_memory
 from .cells import NO_FENCES, Fences
 from .dependence import Dependence, Filter, Places, whiten
+from .drivers import Driver, Index, relative_var
 from .moments import Rows, shifted_block
-from .spread import Driver, Index, relative_var
 from .tails import Tails
 from ..runtime import Floats, Ints, Mask
 
@@ -128,7 +128,7 @@ class Whitener:
 
     def whitened(self, rows: Rows) -> Rows:
         "`rows`, whose wild ones have been set aside, to be read as plain."
-        return replace(rows, whiten=self.matrix) if self.reweights else rows
+        return replace(rows, to_matrix=self.matrix) if self.reweights else rows
 
     def clean(self, rows: Rows) -> Rows:
         "`rows` with the wild ones set aside, and the rest to be read as plain."

@@ -74,6 +74,13 @@ def test_help_has_examples_and_loads_nothing_heavy():
     assert "numpy" not in done.stderr
 
 
+def test_fit_does_not_wait_for_scikit_learn(crops, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "sparse_ard", "fit", tmp_path / "crops.csv", "--target", "y"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("SparseARD kept")
+    assert "sklearn" not in done.stderr
+
+
 @pytest.mark.parametrize("command", ["fit", "discover", "embed", "explore"])
 def test_each_command_has_an_example(run, command):
     assert f"examples:\n  sparse-ard {command} " in run(command, "--help")
@@ -330,12 +337,14 @@ def test_a_mistake_gives_one_message(run, crops, arguments, message):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
-@pytest.mark.parametrize("corner", ["XFD3000", "XFD1048576"])
-def test_a_vast_sheet_is_refused_quickly(tmp_path, corner):
-    with xlsxwriter.Workbook(tmp_path / "vast.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", "y")
-        sheet.write(corner, "stray")
+def test_a_vast_sheet_is_refused_quickly(run, tmp_path, monkeypatch):
+    for name, corner in ("large", "Z50"), ("vast", "XFD1048576"):
+        with xlsxwriter.Workbook(tmp_path / f"{name}.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write("A1", "y")
+            sheet.write(corner, "stray")
+    monkeypatch.setattr("sparse_ard.cli.sources._MOST_SHEET_CELLS", 1000)
+    assert "spans 50 rows and 26 columns" in run("fit", "large.xlsx", "--target", "y", fails=True)
     capped = ["sh", "-c", 'ulimit -d 3000000; ulimit -t 30; exec "$@"', "sh"]
     command = [sys.executable, "-m", "sparse_ard", "fit", tmp_path / "vast.xlsx", "--target", "y"]
     done = subprocess.run([*capped, *command], capture_output=True, text=True)

@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 from numpy.testing import assert_allclose
 
-from sparse_ard.cli.commands import measured, regression_data
+from sparse_ard.cli.data import measured, regression_data
 from sparse_ard.cli.options import parse
 from sparse_ard.cli.sources import open_source
 
@@ -81,7 +81,7 @@ def test_the_spiral_is_read(options, line, names, step):
     ],
 )
 def test_the_terms_are_read(options, line, columns, first_coef):
-    X, y = regression_data(options(f"fit {line}"), [])
+    X, y, _ = regression_data(options(f"fit {line}"), [])
     X = pd.get_dummies(X, prefix_sep="=", drop_first=True, dtype=float)
     assert list(X) == columns
     assert_allclose(np.linalg.lstsq(X.assign(constant=1), y)[0][:2], first_coef, atol=0.15)

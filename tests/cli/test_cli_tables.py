@@ -110,6 +110,13 @@ def test_saved_forms_give_the_same_values(read, content):
     assert numbers(read(content)) == VALUES
 
 
+def test_subtotals_are_skipped_but_a_class_called_average_is_not(read):
+    groups = "site,a,b\nN,1,5\nN,2,7\nN Total,3,12\nN Average,1.5,6\nS,4,1\nS,6,2\nS Total,10,3\nGrand Total,13,15\n"
+    assert numbers(table := read(groups)) == {"a": [1, 2, 4, 6], "b": [5, 7, 1, 2]}
+    assert "4, 5, 8" in " ".join(table.notes)
+    assert numbers(read("grade,a\nGood,3\nAverage,3\nPoor,1\nAverage,2\nGood,5\n")) == {"a": [3, 3, 1, 2, 5]}
+
+
 @pytest.mark.parametrize(
     ("form", "note"),
     [("title", "row 1"), ("units", "row 2"), ("footnote", "row 7"), ("total", "row 6"), ("row names", "col1")],

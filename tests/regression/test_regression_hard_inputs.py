@@ -169,7 +169,9 @@ def test_lasso_on_a_vandermonde_matrix_is_optimal_or_warns(solver, penalty):
 @pytest.mark.parametrize("model", [sa.ARD(solver="reweighted"), sa.ARD(inflation=2), sa.WeightedLasso(1e-3)], ids=repr)
 def test_an_unconverged_fit_warns(model):
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
-        clone(model).set_params(max_iter=1).fit(X.cumsum(axis=1), y)
+        clone(model).set_params(max_iter=1).fit(
+            np.hstack([X.cumsum(axis=1), *(np.roll(X, k, 0) for k in range(1, 6))]), y
+        )
 
 
 def test_ard_converges_with_many_borderline_columns():

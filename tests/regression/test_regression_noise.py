@@ -109,6 +109,20 @@ def test_a_new_wild_cell_is_held_in_range_but_an_extreme_that_the_target_follows
     assert_allclose(model.predict(X[[7]]), y[7], rtol=1e-2)
 
 
+def test_common_codes_are_set_aside_in_every_form_or_refused():
+    import dask.array as da
+
+    X, y = three_terms(np.random.default_rng(0))
+    y[::2], X[::3, 1] = -999, 9999
+    for form in X, sparse.csr_array(X), da.from_array(X, (70, -1)):
+        assert_array_equal(
+            sa.SparseARD().fit(form, y).noise_.wild_rows, np.flatnonzero((y == -999) | (X[:, 1] == 9999))
+        )
+    X[np.random.default_rng(1).random(X.shape) < 0.3] = -999
+    with pytest.raises(ValueError, match="code for a missing value.*'x0'"):
+        sa.SparseARD().fit(X, y)
+
+
 def test_a_term_that_shows_only_in_a_few_extreme_rows_is_found():
     def make(rng):
         X = rng.normal(size=(200, 20))

@@ -76,7 +76,7 @@ def test_a_plain_answer_stops_early_and_a_fit_repeats():
 
 
 def test_chains_that_have_not_settled_say_so(monkeypatch):
-    monkeypatch.setattr("sparse_ard.regression.averaging._UNSETTLED", 0.03)
+    monkeypatch.setattr("sparse_ard.regression.sampled._UNSETTLED", 0.03)
     table = X[:, :1] + 0.01 * X[:, 1:3]
     with pytest.warns(ConvergenceWarning, match="Raise max_sweeps"):
         sa.SparseARD(max_sweeps=1).fit(table, X[:, 0] + noise)
@@ -176,6 +176,17 @@ def test_rows_are_not_lost_to_a_code_in_an_idle_column():
     assert not len(model.noise_.wild_rows)
 
 
+def test_a_column_that_never_varied_widens_the_prediction_of_a_row_where_it_does():
+    inside = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        table, effects = np.eye(30)[np.arange(90) % 30], 3 * rng.normal(size=30)
+        target, seen = table @ effects + rng.normal(size=90), ~table[:, 25:].any(axis=1)
+        mean, std = sa.SparseARD(max_sweeps=64).fit(table[seen], target[seen]).predict(table[~seen], return_std=True)
+        inside += list(np.abs(target[~seen] - mean) < 1.96 * std)
+    assert np.mean(inside) >= 0.9
+
+
 def test_a_huge_term_does_not_hide_small_ones():
     model = sa.SparseARD().fit(X, 1e6 * X[:, 0] + 0.4 * X[:, 1:4].sum(axis=1) + noise)
     assert np.flatnonzero(model.support_).tolist() == [0, 1, 2, 3]
@@ -225,7 +236,7 @@ def test_a_dense_part_helps_where_every_column_matters_and_costs_little_elsewher
 
     with warnings.catch_warnings(action="ignore"):
         with_it, probabilities = error()
-        monkeypatch.setattr("sparse_ard.regression.sparse.dense_part", lambda *_: (0.0, 0.0))
+        monkeypatch.setattr("sparse_ard.regression.sparse.dense_part", lambda *_: (0.0, None))
         without, same = error()
     assert with_it < most * without
     assert_array_equal(probabilities, same)
