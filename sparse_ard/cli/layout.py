@@ -88,7 +88,8 @@ class Layout:
         fits = (
             self.used.sum() - np.count_nonzero(names) in (0, 1) if is_prose else 2 * len(over_data) >= self.used.sum()
         )
-        if not fits or not (n_wanted or (row < surely_data and self.has_word[row])):
+        is_directive = self.source.separator == " " and self.top[row, 0].startswith("@")  # As in Grace's .xvg
+        if is_directive or not fits or not (n_wanted or (row < surely_data and self.has_word[row])):
             return ()
         is_wordy, is_timed = not any(map(is_figure, over_data)), any(map(names_time, over_data))
         return n_wanted, row <= surely_data, len(set(over_data)), is_wordy, is_timed

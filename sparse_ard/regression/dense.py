@@ -64,7 +64,8 @@ def dense_part(model: Posterior, prior: SupportPrior, noise_var: float | None = 
     columns = np.flatnonzero(allowed)
     if prior.signs or model.rss < _EXACT or problem.dof < 2 or prior.counted.sum() < 2:
         return 0.0, None
-    if len(columns) > _MOST_COLUMNS or (len(columns) > _FEW_COLUMNS and not hides_terms(model, Objective(allowed))):
+    is_cheap = len(columns) <= max(_FEW_COLUMNS, 4 * len(model.active))
+    if len(columns) > _MOST_COLUMNS or not (is_cheap or hides_terms(model, Objective(allowed))):
         return 0.0, None
     held, spectrum = np.flatnonzero(prior.held), np.linalg.eigh(problem.gram.block(columns))
     supports = weigh(problem, prior, [held, model.active] if len(model.active) > len(held) else [held], noise_var)

@@ -110,6 +110,12 @@ def test_saved_forms_give_the_same_values(read, content):
     assert numbers(read(content)) == VALUES
 
 
+def test_directives_are_not_names(read):
+    assert numbers(read('# made by gmx rms today\n@ legend on\n@ s0 legend "a"\n0.5 1 2\n1.5 3 4\n2.5 5 7\n'))[
+        "col3"
+    ] == [2, 4, 7]
+
+
 def test_subtotals_are_skipped_but_a_class_called_average_is_not(read):
     groups = "site,a,b\nN,1,5\nN,2,7\nN Total,3,12\nN Average,1.5,6\nS,4,1\nS,6,2\nS Total,10,3\nGrand Total,13,15\n"
     assert numbers(table := read(groups)) == {"a": [1, 2, 4, 6], "b": [5, 7, 1, 2]}

@@ -24,7 +24,8 @@ def test_estimator_checks(estimator, check):
 
 @pytest.mark.parametrize("slope", [0.9, 100])
 def test_one_column_agrees_with_quadrature(slope):
-    x, labels = stats.zscore(X[:30, 0]), slope * X[:30, 0] + luck[:30] > 0
+    x = stats.norm.ppf(np.arange(0.5, 30) / 30)
+    x, labels = stats.zscore(x), slope * x + np.resize([1.5, -0.4, -1.5, 0.4], 30) > 0
     model = sa.SparseARDClassifier(tol=0, max_sweeps=2**14).fit(x[:, None], labels)
 
     coef, intercept = np.linspace(-10, 120, 1301), np.linspace(-30, 30, 301)
@@ -39,12 +40,17 @@ def test_one_column_agrees_with_quadrature(slope):
 
 
 def test_the_true_terms_and_probabilities_are_found():
-    model = sa.SparseARDClassifier().fit(X, y)
-    assert np.flatnonzero(model.support_).tolist() == [0, 1]
-    low, high = model.intervals()[0, :2].T
-    assert np.all((low < [2, -1.5]) & (high > [2, -1.5]))
-    for average in True, False:
-        assert_allclose(model.predict_proba(X, average)[:, 1], expit(X[:, :2] @ [2, -1.5] - 0.5), atol=0.12)
+    exact, covered, errors = [], [], []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        chance = expit((table := rng.normal(size=(300, 12)))[:, :2] @ [2, -1.5] - 0.5)
+        model = sa.SparseARDClassifier().fit(table, rng.random(300) < chance)
+        low, high = model.intervals()[0, :2].T
+        exact.append(np.flatnonzero(model.support_).tolist() == [0, 1])
+        covered.append((low < [2, -1.5]) & (high > [2, -1.5]))
+        errors += [np.abs(model.predict_proba(table, average)[:, 1] - chance).mean() for average in (True, False)]
+    assert min(np.mean(exact), np.mean(covered)) >= 0.8
+    assert np.mean(errors) < 0.04
 
 
 def test_unrelated_labels_rarely_get_a_sure_term():
