@@ -71,8 +71,8 @@ class Points(ABC):
             blocks.append(some.squared_to(some)[places[:, :, None], places[:, None, :]])
         return np.concatenate(blocks)
 
-    def rounded(self, radii: Floats) -> Self:
-        "These points in a form that is quicker to measure, if there is one that keeps these squared distances."
+    def in_single_precision(self, radii: Floats) -> Self:
+        "These points in a form that is quicker to measure, unless it would blur squared distances as small as these."
         return self
 
     def squared_to_rest(self, rows: slice | Ints) -> Floats:
@@ -166,7 +166,7 @@ class EuclideanPoints(Points):
         products, squares = np.concatenate([each @ each.transpose(0, 2, 1) for each in gathered]), self.squares[lists]
         return squares[:, :, None] + squares[:, None, :] - 2 * products
 
-    def rounded(self, radii: Floats) -> Self:
+    def in_single_precision(self, radii: Floats) -> Self:
         if np.any((radii > 0) & (radii < _LEAST_SINGLE * self.squares)):
             return self
         return replace(self, data=self.data.astype(np.float32), squares=self.squares.astype(np.float32))

@@ -23,7 +23,7 @@ from .parts import WIDTH, Steps, View, control, paragraphs, rounded
 from .picture import Picture, legend_above
 from ..plot.labels import short_labels
 from ..plot.paths import largest_first
-from ..plot.style import BLUE, GREY, INK, VERMILION, logarithmic, look
+from ..plot.style import BLUE, GREY, VERMILION, logarithmic, look
 from ..regression.path import LassoPath, WeightedLasso
 
 # %% ../../nbs/explore/09_lasso.ipynb #bffde7bf
@@ -38,7 +38,7 @@ class _Paths(Picture):
         sa.plot.lasso_path(sweep.path, _COLOURED, axes["path"], sweep.path.penalties[sweep.best]).set_xlabel("")
         self._add_errors(axes["error"])
         axes["error"].set_xlim(axes["path"].get_xlim())
-        self.cursors = [self.moving(ax.axvline(1, color=INK, linewidth=1.2)) for ax in axes.values()]
+        self.add_cursor(*axes.values())
         self.freeze()
 
     def _add_errors(self, ax: Axes) -> None:
@@ -52,11 +52,6 @@ class _Paths(Picture):
         ax.plot(penalties[best], errors[best], "*", color=VERMILION, markersize=12, label="least")
         ax.set(xlabel="penalty", ylabel="held-out error")
         legend_above(ax)
-
-    def at(self, index: int) -> bytes:
-        for cursor in self.cursors:
-            cursor.set_xdata([self.sweep.path.penalties[index]] * 2)
-        return self.frame()
 
 
 class _Bars(Picture):
@@ -122,7 +117,7 @@ class LassoExplorer(Explorer):
 
     def _draw(self) -> None:
         sweep, index = self._sweep, self.penalty.index
-        self.picture.value, self.bars.value = self._paths.at(index), self._bars.at(index)
+        self.picture.value, self.bars.value = self._paths.frame_at(self.penalty.value), self._bars.at(index)
         now, best = (
             f"{np.count_nonzero(sweep.path.coefs[i])} of {len(self._table.names)} terms and a held-out error of "
             f"{sweep.errors[i]:.3g}"

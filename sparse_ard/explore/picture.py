@@ -13,9 +13,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from PIL import Image
 
-from ..plot.style import tidy
+from ..plot.style import INK, tidy
 
 # %% ../../nbs/explore/01_picture.ipynb #2c1da4db
 PIXELS_PER_INCH = 96  # As CSS defines them
@@ -29,6 +30,7 @@ class Picture:
         self.figure = Figure(size, dpi=2 * PIXELS_PER_INCH, layout="constrained")
         self._canvas = FigureCanvasAgg(self.figure)
         self._moving: list[Artist] = []
+        self._cursors: list[Line2D] = []
         self._background = None
 
     def panels(self, mosaic: Any, **options: Any) -> dict[Any, Any]:
@@ -41,8 +43,12 @@ class Picture:
         self._moving.append(artist)
         return artist
 
+    def add_cursor(self, *axes: Axes) -> None:
+        "Give these axes a vertical line, which `frame_at` moves."
+        self._cursors += [self.moving(ax.axvline(ax.get_xlim()[0], color=INK, linewidth=1.2)) for ax in axes]
+
     def freeze(self) -> None:
-        "Draw the background, which is the slow part. From here on only the moving artists can change."
+        "Draw the background, which is the slow part. Until the next call, only the moving artists can change."
         self._canvas.draw()
         self._background = self._canvas.copy_from_bbox(self.figure.bbox)
 
@@ -56,6 +62,12 @@ class Picture:
         pixels, file = self._canvas.buffer_rgba(), BytesIO()
         Image.frombuffer("RGBX", pixels.shape[1::-1], pixels, "raw", "RGBX", 0, 1).save(file, "jpeg", quality=88)
         return file.getvalue()
+
+    def frame_at(self, x: float) -> bytes:
+        "The frame with the cursor at this value."
+        for cursor in self._cursors:
+            cursor.set_xdata([x, x])
+        return self.frame()
 
 # %% ../../nbs/explore/01_picture.ipynb #1fbeed75
 def legend_above(ax: Axes) -> None:

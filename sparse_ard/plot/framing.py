@@ -38,9 +38,8 @@ def point_outwards(ax: Axes, offsets: Floats, colors: Any) -> None:
     "Mark the edge of the axes in the direction of each of `offsets` from their centre."
     places = 0.5 + 0.485 * offsets / np.abs(offsets).max(axis=1, keepdims=True)
     label = f"{len(offsets):,} far point{'s' * (len(offsets) > 1)} beyond the edge"
-    heads = ax.scatter(
-        places[:, 0], places[:, 1], s=50, c=colors, edgecolors=INK, linewidths=0.5, transform=ax.transAxes
-    )
+    over_names: dict[str, Any] = {"transform": ax.transAxes, "zorder": 4}
+    heads = ax.scatter(places[:, 0], places[:, 1], s=50, c=colors, edgecolors=INK, linewidths=0.5, **over_names)
     head = Path([(0.65, 0), (-0.65, 0.35), (-0.65, -0.35), (0.65, 0)], closed=True)
     heads.set_paths([head.transformed(Affine2D().rotate(angle)) for angle in np.arctan2(*offsets.T[::-1])])
     ax.set_title(label, loc="right", fontsize="x-small")

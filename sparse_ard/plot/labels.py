@@ -14,8 +14,9 @@ from itertools import accumulate
 from .style import literal
 
 # %% ../../nbs/plot/02_labels.ipynb #8292fbc9
-# A number or up to fourteen letters, with the punctuation after it. The limit breaks up scripts that have no spaces.
-_WORD = re.compile(r"(?:\d{1,14}|[A-Z]{0,3}[^\W\d_A-Z]{1,14}|.)[\W_]{0,3}", re.DOTALL)
+# A number with any capitals before it, or up to fourteen letters, with the punctuation after them. The limit breaks up
+# scripts that have no spaces.
+_WORD = re.compile(r"(?:[A-Z]{0,4}\d{1,14}|[A-Z]{0,3}[^\W\d_A-Z]{1,14}|[A-Z]{1,14}|.)[\W_]{0,3}", re.DOTALL)
 
 
 def _abridged(words: list[str], telling: list[int], most: int) -> str:

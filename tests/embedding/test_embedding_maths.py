@@ -16,11 +16,12 @@ from sklearn.preprocessing import scale
 
 import sparse_ard as sa
 from sparse_ard.embedding.affinity import calibrate, trace_calibration
+from sparse_ard.embedding.forces import Stress
 from sparse_ard.embedding.neighbors import nearest_columns
 from sparse_ard.embedding.pairs import all_pairs
 from sparse_ard.embedding.points import as_points
 from sparse_ard.embedding.start import classical_mds
-from sparse_ard.embedding.stress import Stress, Tails, pair_costs
+from sparse_ard.embedding.stress import Tails, pair_costs
 from sparse_ard.embedding.tiles import nearby_pairs
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30, database=None)

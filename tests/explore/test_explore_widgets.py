@@ -18,7 +18,9 @@ from traitlets import TraitError
 import sparse_ard as sa
 from sparse_ard.cli.explore import explorers
 from sparse_ard.cli.options import parse
+from sparse_ard.embedding.points import as_points
 from sparse_ard.explore.background import Background
+from sparse_ard.explore.neighborhood import Neighborhood
 from sparse_ard.explore.trials import CURES
 from sparse_ard.plot.labels import short_names
 
@@ -122,6 +124,14 @@ def test_short_names_are_short_and_distinct(parts):
     assert all(
         label == name if len(name) <= 24 else len(label) <= 27 for name, label in zip(names, labels, strict=True)
     )
+
+
+def test_words_in_capitals_are_kept_whole():
+    assert short_names([f"CD{n} positive lymphocyte" for n in (4, 12)], 15) == ["CD4 positive…", "CD12 positive…"]
+    assert short_names([f"NORTHERN_PLANT_{what}_DAILY" for what in ("PRESSURE", "PRECIPITATION")], 16) == [
+        "…PRESSURE_DAILY",
+        "…PRECIPITATION…",
+    ]
 
 
 def run_script(path, source, **names):
@@ -252,6 +262,15 @@ def test_the_picture_depends_on_the_controls_and_not_on_their_history(travelled,
         explorer.perplexity.value, explorer.point.value = perplexity, point
         assert "alert" not in explorer.status.value
     assert explorer.picture.value == first_frame
+
+
+def test_an_outliers_scale_is_brought_into_view(points):
+    X = np.vstack([points["X"], np.full(4, 1e6)])
+    picture = Neighborhood(as_points(X), np.zeros(91, int), (2, 45), (4, 5))
+    for row in 90, 0:
+        scale = picture.show(row, 10).scales[-1]
+        low, high = picture.search_axes.get_xlim()
+        assert low < scale < high < 100 * scale
 
 
 def test_the_slider_works_while_a_fit_is_held_up(points, monkeypatch):
