@@ -116,6 +116,7 @@ class Average:
         whole = Estimate(draws.columns, mean, cov, draws.noise_var).mixed(weight, other)
         scale, constant = problem.coef_scale[whole.columns], np.flatnonzero(~problem.varies)
         mean_square = (whole.mean @ whole.mean + whole.cov.trace()) / max(len(source) - len(constant), 1)
+        effect_var = min(mean_square, 1 / problem.n_rows) * problem.y_scale**2
         return Average(
             inclusion=draws.inclusion[source] / n_twins,
             mean=np.bincount(whole.columns, whole.mean, len(source))[source] * factor / n_twins,
@@ -123,7 +124,7 @@ class Average:
             columns=whole.columns,
             centre=problem.x_mean[whole.columns],
             cov=whole.cov * np.outer(scale, scale),
-            untested=Untested(constant, problem.x_mean[constant], mean_square * problem.y_scale**2),
+            untested=Untested(constant, problem.x_mean[constant], effect_var),
             copies=copies,
             originals=place[source[copies]],
             factors=factor[copies],

@@ -143,11 +143,11 @@ def codes_in(column: Floats) -> list[float]:
 def code_fences(values: Floats, columns: Ints, far: Ints) -> Fences:
     "As `find_fences`, for codes. Rare ones are looked for only in the `far` columns of `values`."
     glanced, fences = _glance(values), NO_FENCES
-    ends = np.array([glanced.min(axis=0), glanced.max(axis=0)])
+    ends = np.array([glanced.min(axis=0), glanced.max(axis=0)], dtype=float)
     large = np.flatnonzero((np.abs(ends) >= 99).any(axis=0))
     repeated = large[((glanced[:, large] == ends[:, None, large]).sum(axis=1) > 1).any(axis=0)]
     for j in sorted({*far, *repeated}):
-        if codes := codes_in(values[:, j]):
-            rest = values[~np.isin(values[:, j], codes), j, None]
+        if codes := codes_in(column := values[:, j].astype(float)):
+            rest = column[~np.isin(column, codes), None]
             fences += Fences(columns[[j]], rest.min(axis=0), rest.max(axis=0), (GAP - 2) / 2 * np.ptp(rest, axis=0))
     return fences

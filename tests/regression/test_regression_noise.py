@@ -118,6 +118,8 @@ def test_common_codes_are_set_aside_in_every_form_or_refused():
         assert_array_equal(
             sa.SparseARD().fit(form, y).noise_.wild_rows, np.flatnonzero((y == -999) | (X[:, 1] == 9999))
         )
+    counts = np.where(X == 9999, -32768, 100 * X).astype(np.int16)
+    assert found(sa.SparseARD().fit(counts, y))
     X[np.random.default_rng(1).random(X.shape) < 0.3] = -999
     with pytest.raises(ValueError, match="code for a missing value.*'x0'"):
         sa.SparseARD().fit(X, y)
