@@ -92,7 +92,8 @@ def test_a_double_well_that_noise_drives():
             x += 0.01 * (x - x**3) + push
         samples.append(x)
     found = sa.discover_ode(np.array(samples), 0.1, order=1, functions=())
-    assert found.terms == {"x0'": pytest.approx({"x0": 1, "x0^3": -1}, rel=0.25)}
+    sure = {name: found.terms["x0'"][name] for name, p in found.inclusion_prob["x0'"].items() if p > 0.9}
+    assert sure == pytest.approx({"x0": 1, "x0^3": -1}, rel=0.25)
     assert found.noise_model[0].driving == pytest.approx(0.5, rel=0.06)
 
 

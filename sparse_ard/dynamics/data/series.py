@@ -6,6 +6,7 @@
 __all__ = ['RESOLUTION', 'Series', 'series_of']
 
 # %% ../../../nbs/dynamics/data/20_series.ipynb #1a9c7c77
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -52,6 +53,7 @@ class Series:
     first: Mask  # (n_times,) where the path starts afresh
     held: Mask  # (n_controls,) whether each keeps its value until the next sample
     rounding: Floats  # (n_equations,) the step to which each variable was rounded, or zero
+    jumps: tuple[int, ...] = ()  # The steps of `first` in which the state was found to jump
     _signals: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -111,6 +113,13 @@ class Series:
             self._signals[control] = self._signal(control, delays)
         return self._signals[control]
 
+    def with_jumps(self, steps: Iterable[int]) -> "Series":
+        "The same samples, with the path starting afresh after these steps in place of its present jumps."
+        first, jumps = self.first.copy(), tuple(sorted(steps))
+        first[list(self.jumps)] = False
+        first[list(jumps)] = True
+        return replace(self, first=first, jumps=jumps)
+
     def take(self, kept: Ints) -> "Series":
         "Some of the samples, with the path starting afresh wherever one that is skipped did."
         first = np.diff(np.cumsum(self.first)[kept], prepend=0) > 0
@@ -127,7 +136,10 @@ def series_of(given: Training, variables: Variables) -> Series:
     runs, n = [], len(variables.names)
     for values, t in zip(given.values, given.times, strict=True):
         rows = np.asarray(~np.isnan(values := np.asarray(values)).all(axis=1) | bool(variables.lags))
-        rows[[0, -1]] = True
+        if rows.any():  # The first time is that of `start`, unless the path would begin afresh after it anyway
+            rows[0] |= rows[:_LONG_GAP].any()
+        else:
+            rows[[0, -1]] = True
         runs.append((values[rows], t[rows]))
     table, t = map(np.concatenate, zip(*runs, strict=True))
     run = np.repeat(np.arange(len(runs)), [len(each) for each, _ in runs])

@@ -15,6 +15,7 @@ import pandas as pd
 
 from ...checks import check_count
 from .arguments import as_numbers, coordinates_of, holds_times, with_unit
+from .clipping import without_clipped
 from .columns import as_table, names_columns, take_apart
 from .dates import as_times, origin_of
 from .samples import Axis, Samples, check_length
@@ -52,10 +53,11 @@ def is_staggered(given: Training) -> bool:
 
 def trajectory_samples(variables: Variables, given: Training, layout: str) -> Samples:
     "The complete rows of checked trajectories."
+    if any(np.isinf(table).any() for table in given.values):
+        raise ValueError("x or controls holds infinity. Mark a missing value with NaN.")
+    given, notes = without_clipped(given, variables)
     tables, times, fills = [], [], is_staggered(given)
     for table, t in zip(given.values, given.times, strict=True):
-        if np.isinf(table).any():
-            raise ValueError("x or controls holds infinity. Mark a missing value with NaN.")
         measured = np.asarray(~np.isnan(table[:, : len(variables.names)]).all(axis=1))
         table = _filled(table, t) if fills else table
         complete = measured & np.asarray(~np.isnan(table).any(axis=1))
@@ -73,7 +75,7 @@ def trajectory_samples(variables: Variables, given: Training, layout: str) -> Sa
     values = tuple(np.concatenate([table[:, i] for table in tables]) for i in range(tables[0].shape[1]))
     time = _split_at_switches(Axis.of(*times), values[len(variables.names) :])
     check_length(time, "x", least=LEAST_SAMPLES)
-    return Samples(variables, values, (time,), layout, given)
+    return Samples(variables, values, (time,), layout, given, notes=notes)
 
 # %% ../../../nbs/dynamics/data/04_trajectories.ipynb #1c9c17fc
 def with_variables(samples: Samples, variables: Variables) -> Samples:

@@ -22,7 +22,8 @@ from ..data.survey import survey
 from ..data.trajectories import is_staggered, with_variables
 from .paths.excerpts import search_by_excerpt
 from .paths.fixed import as_known, without_nameless
-from .paths.orders import Job, best_search
+from .paths.jumps import with_jumps
+from .paths.orders import Job
 from .paths.report import record_of
 from .paths.setting import highest_degree
 from .regressions import fit_equations, library_for
@@ -90,7 +91,7 @@ def _by_path(samples: Samples, job: Job) -> Record | None:
         if is_open and _n_values(samples) > MOST_SEARCHED and not job.known.per_run and not job.known.start:
             search = search_by_excerpt(job, 1 if variables.lags or variables.hidden else survey(samples).scale[0])
         else:
-            search = best_search(job)
+            search = with_jumps(job)
         return without_nameless(record_of(search, job.known.sides, samples, job.options)) if search else None
 
 

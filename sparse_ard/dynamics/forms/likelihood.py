@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dgeqrf, dtrtri
 
-from ..data.errors import Errors, Kind
+from ..data.errors import Errors, Kind, jumps_cost
 from ..data.series import Series
 from .kalman import Kalman, Smoothed
 from ...runtime import Floats
@@ -121,6 +121,7 @@ class Solution:
         self.gain = float(np.sum((factor[:p, :p] @ self.step) ** 2))  # The step's length, as a χ²
         self.occam = prior_cost + 2 * np.log(np.abs(factor.diagonal()[:p])).sum() + p * np.log(assumed)
         rest = self.kalman.log_det + self.occam + errors.cost + self._doubt_in_noise()
+        rest += jumps_cost(len(linear.series.jumps), len(linear.path))
         self.cost = self._fit_cost(before) + rest
         self.promise = self._fit_cost(after) + rest  # The cost after the step, if all were linear
 

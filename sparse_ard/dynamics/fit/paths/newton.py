@@ -6,11 +6,13 @@
 __all__ = ['Fit', 'loosened', 'settle', 'loosely', 'fitted', 'with_best_noise']
 
 # %% ../../../../nbs/dynamics/fit/paths/04_newton.ipynb #1fc5f9c9
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...data.errors import Kind
+from .pilot import ROUGH
 from .system import Estimate, Setting, System
 from .variances import explored, improved
 from ..prior import NEGLIGIBLE
@@ -40,6 +42,12 @@ class Fit(NamedTuple):
         "The driving noise in each equation, averaged over a step, as a fraction of its left-hand side."
         setting = self.system.setting
         return np.sqrt(self.estimate.errors.levels[Kind.DRIVING] / setting.series.step) / setting.rates
+
+    @property
+    def is_rough(self) -> bool:
+        "Whether so much is taken for noise that it may be motion which the equations do not follow."
+        noise = self.estimate.errors.white(self.solution.linear.squares).mean(axis=0)
+        return bool(np.any(noise > ROUGH * self.system.setting.series.variance))
 
     @property
     def misfits(self) -> bool:
@@ -79,6 +87,15 @@ def _moved(system: System, old: Estimate, solution: Solution, learn: bool, may_b
     return system.estimate(system.vector(old) + solution.step, path, solution.variance, errors, causal)
 
 
+def _unmoved(fit: Fit) -> Fit:
+    "A fit that has not settled, without its last step: only the point that it came from has been checked."
+    linear, system = fit.solution.linear, fit.system
+    solution = Solution(replace(linear, ridge=linear.ridge._replace(room=0 * linear.ridge.room)), fit.solution.errors)
+    vector = system.vector(fit.estimate) - fit.solution.step
+    moved = _moved(system, system.estimate(vector, *fit.estimate[2:]), solution, True, fit.estimate.causal)
+    return fit._replace(estimate=moved, solution=solution, cost=solution.cost)
+
+
 @np.errstate(all="ignore")
 def settle(
     system: System,
@@ -112,7 +129,9 @@ def settle(
         last_cost, last_promise = solution.cost, solution.promise
         if solution.promise - 3 * change > give_up:
             break
-    return best if best and best.cost < np.inf else None
+    if best is None or best.cost == np.inf:
+        return None
+    return _unmoved(best) if may_be_causal and best.solution.gain >= 1 and best.cost < give_up else best
 
 
 def loosely(setting: Setting, estimate: Estimate, factor: float, n_passes: int = 1, learn: bool = True) -> Fit | None:

@@ -18,7 +18,7 @@ from ..notes import APPROXIMATE
 from .balance import first_fit
 from .newton import fitted
 from .pilot import Pilot, pilot_of
-from .search import WINDOW, Search, try_dense, try_models, try_stiff
+from .search import WINDOW, Search, try_dense, try_fast, try_models, try_stiff
 from .setting import highest_degree, setting_for
 from ...io.known import Known
 from ...model.record import Model
@@ -68,6 +68,7 @@ class Job:
                 try_stiff(search)
                 if search.best.cost < to_beat + 3 * WINDOW or (search.best.misfits and not search.best.estimate.causal):
                     search.climb()
+                    try_fast(search)
         best = min(searches, key=lambda each: each.best.cost, default=None)
         if best and best.best.cost < to_beat + 3 * WINDOW:
             best.excuse()
@@ -112,13 +113,16 @@ def _with_velocities(job: Job, first: Search) -> Search:
     "The equations of second order, if they are better than those of `first`."
     fit, n = first.best, len(job.known.variables.names)
     fails = not fit.terms or any(TIME in term.leaves for term in fit.terms) or fit.drift.max() > APPROXIMATE
-    if not fails and (n > 1 or len(fit.solution.step) < 3):
+    if not fails and (n > 1 or (len(fit.solution.step) < 3 and not fit.is_rough)):
         return first
     degree = min(job.options.get("degree") or 5, highest_degree(replace(job.known.variables, order=2)))
-    job = replace(job, options={**job.options, **({"degree": degree} if fails else {"degree": 1, "functions": ()})})
-    to_beat = fit.cost - DEEPER * (not fails)
-    if (second := job.search(to_beat, order=2)) is None or second.best.cost >= to_beat:
-        return first
+    to_beat = fit.cost - DEEPER * bool(fit.terms)
+    # Linear terms alone are quick to search, and cheap in so small a library. What fails there fails in full.
+    for options in [{"degree": 1, "functions": ()}] * (not fails) + [{"degree": degree}]:
+        second = replace(job, options={**job.options, **options}).search(to_beat, order=2)
+        if second is None or second.best.cost >= to_beat:
+            return first
+    assert second
     has_force = any(not term.derivative_order for term in second.best.terms)
     fails_too = n > 1 and any(
         second.best.drift[i] > APPROXIMATE and second.best.solution.is_smooth(i) for i in range(n)

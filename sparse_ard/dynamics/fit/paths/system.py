@@ -6,7 +6,7 @@
 __all__ = ['Values', 'Setting', 'Estimate', 'Unknowns', 'System']
 
 # %% ../../../../nbs/dynamics/fit/paths/03_system.ipynb #fbff0cbd
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ import numpy as np
 from ...data.errors import Errors, Kind
 from ...data.series import Series
 from ..choice import Support
-from ..prior import NEGLIGIBLE, cauchy, coefficient_scales, term_prior, term_sizes
+from ..prior import NEGLIGIBLE, cauchy, coefficient_scales, mixture_cost, term_prior, term_sizes
 from ...forms.likelihood import Linear, Ridge
 from ...forms.path import Shots, Terms, driving_modes, shoot
 from ...model.shapes import Candidate, Parameter
@@ -28,6 +28,7 @@ from ....runtime import Floats, Ints, Mask
 
 # %% ../../../../nbs/dynamics/fit/paths/03_system.ipynb #9d077068
 Values = Mapping[int, Floats]  # For each term of one equation: its coefficient, and then its own parameters
+_EXPECTED_TERMS = 3  # In an equation: a gain, a loss and a coupling. One with none is rare
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,15 @@ class Setting:
     @cached_property
     def prior(self) -> SupportPrior:
         is_shape = [j >= self.n_plain for j in range(len(self.candidates))]
-        return term_prior([each.complexity for each in self.candidates], is_shape)
+        return term_prior(
+            [each.complexity for each in self.candidates], is_shape, min(_EXPECTED_TERMS, len(is_shape) / 2)
+        )
+
+    def mixture_cost(self, supports: Iterable[Support]) -> float:
+        "What the equations pay together, beyond the `prior` of each."
+        is_shape = [j >= self.n_plain for support in supports for j in support]
+        has_choice = len(self.candidates) > self.n_plain
+        return mixture_cost(sum(is_shape), len(is_shape) - sum(is_shape)) * has_choice
 
     @cached_property
     def may_be_driven(self) -> Mask:
@@ -142,7 +151,9 @@ class System:
         self._coef = np.array([span.start for each in self.spans for span in each.values()], dtype=int)
         self._n_own = np.diff(self._coef, append=len(parameters)) - 1
         self._is_constant = np.array([term == ONE for term in terms[len(fixed) :]], dtype=bool)
-        self.prior_cost = sum(setting.prior.cost(supports[i]) for i in setting.searched)
+        self.prior_cost = sum(setting.prior.cost(supports[i]) for i in setting.searched) + setting.mixture_cost(
+            supports
+        )
 
     def vector(self, estimate: Estimate) -> Floats:
         own = [values[j] for values, support in zip(estimate.equations, self.supports, strict=True) for j in support]

@@ -136,6 +136,9 @@ def _other_kinds(solution: Solution, correlated: bool) -> Iterator[Errors]:
     for kind in Kind.PROPORTIONAL, Kind.CORRELATED, Kind.DRIVING:
         if errors.has(kind) and np.sum(errors.levels[kind] * scores.expected[kind]) < _INDISPENSABLE:
             yield errors.with_level(kind, 0)
+    dof = np.where(errors.levels[Kind.DRIVING] > 0, (errors.levels * scores.expected)[Kind.DRIVING], np.inf)
+    if np.count_nonzero(dof < np.inf) > 1 and dof.min() < _INDISPENSABLE:
+        yield errors.with_level(Kind.DRIVING, errors.levels[Kind.DRIVING] * (dof > dof.min()))
     longest = series.lengths.sum() / 10  # An error that outlasts this is an offset, which would mean other equations
     if correlated and errors.has(Kind.CORRELATED):
         yield from (replace(errors, memory=each) for each in (errors.memory / 2, 2 * errors.memory) if each < longest)

@@ -124,7 +124,9 @@ def weigh(table: Table, choices: Sequence[Choice]) -> list[Proposal]:
     "The evidence for each choice, relative to that for the first."
     local, ordered = table.local, [sorted(each, key=table.candidate.item) for each in choices]
     stack = _Stack(table, list(ordered))
-    paid = stack.occam + [local.setting.prior.cost(table.candidate[each]) for each in ordered]
+    setting, others = local.setting, [each for i, each in enumerate(local.fit.system.supports) if i != local.equation]
+    supports = (tuple(table.candidate[each].tolist()) for each in ordered)
+    paid = stack.occam + [setting.prior.cost(each) + setting.mixture_cost([each, *others]) for each in supports]
     white = stack.squares / stack.noise + (local.n_free - stack.counts) * np.log(stack.noise) + paid
     rates = (
         np.einsum("mk,mkr->mr", stack.x * stack.real, table.raw.T[stack.columns]) / local.setting.rates[local.equation]
