@@ -5,6 +5,7 @@ from .embedding.affinity import calibrate_perplexity as calibrate_perplexity
 from .embedding.estimator import ClassNeRV as ClassNeRV
 from .embedding.quality import embedding_quality as embedding_quality
 from .regression.classifier import SparseARDClassifier as SparseARDClassifier
+from .regression.default import SparseARD as SparseARD
 from .regression.estimators import ARD as ARD
 from .regression.estimators import STSBL as STSBL
 from .regression.path import LassoPath as LassoPath
@@ -12,7 +13,6 @@ from .regression.path import WeightedLasso as WeightedLasso
 from .regression.path import lasso_path as lasso_path
 from .regression.scores import compare as compare
 from .regression.scores import support_error as support_error
-from .regression.default import SparseARD as SparseARD
 from .summary import Summary as Summary
 
 __version__: str
