@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from .distances import EuclideanPoints, Points, row_blocks
+from .points import AngularPoints
 from ..runtime import Floats, Ints, kernel
 
 # %% ../../nbs/embedding/05_neighbors.ipynb #0d62ec81
@@ -109,6 +110,8 @@ def _leading_directions(vectors: Floats) -> Floats:
 
 def sketched(points: Points) -> Points:
     "Wide rows in a narrow form, whose distances are roughly theirs. Any other points, as they are."
+    if isinstance(points, AngularPoints):
+        return replace(points, data=sketched(points.data))
     if isinstance(points, EuclideanPoints) and points.centre is not None and points.data.shape[1] > _SKETCH_WIDTH:
         return replace(points, data=points.data @ _leading_directions(points.data))
     return points

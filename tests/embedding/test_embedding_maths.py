@@ -155,6 +155,16 @@ def test_metrics_are_those_of_scikit_learn(metric, to_input):
     assert_allclose(perplexities(pairwise_distances(X, metric=metric), scales), 10, rtol=1e-6)
 
 
+@pytest.mark.parametrize("to_input", [np.asarray, sparse.csr_array])
+def test_angles_ignore_lengths_and_zero_is_at_right_angles_to_all(to_input):
+    rows = np.pad([[0, 0], [1e-200, 3e-200], [1e200, 3e200], [-3, 1], [-1, -3]], [(0, 0), (0, 300_000)])
+    points, first = as_points(to_input(rows), "cosine"), np.zeros((5, 1), np.int32)
+    expected = [[0, 1, 1, 1, 1], [1, 0, 0, 1, 2]]
+    for new in rows[:2], sparse.csr_array(rows[:2]):
+        assert_allclose(np.sqrt(points.like(new).squared_to(points)) * points.unit, expected)
+    assert_allclose(np.sqrt(points.squared_to_listed(points, first))[:, 0] * points.unit, expected[0])
+
+
 def test_the_trace_is_the_calibration():
     X = np.random.default_rng(0).normal(size=(50, 3)) * 1e3
     search = trace_calibration(as_points(X), 7, 12)
