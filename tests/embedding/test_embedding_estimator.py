@@ -194,11 +194,17 @@ def test_heavy_tails_part_the_digits_without_their_labels(method):
 
 
 def test_under_heavy_tails_labels_cost_little_unless_asked_to_part_the_classes():
-    data, labels = make_blobs(500, 20, centers=4, cluster_std=12, random_state=0)
-    plain = score(data, sa.ClassNeRV(kernel="student").fit_transform(data))
-    gentle, harsh = (sa.ClassNeRV(kernel="student", tradeoff_inter=t).fit(data, labels) for t in ("auto", 0))
-    assert score(data, gentle.embedding_) > plain - 0.01
-    assert (gentle.quality().flatters, harsh.quality().flatters) == (False, True)
+    scores, gains = np.empty((2, 4, 3))
+    for seed in range(4):
+        data, labels = make_blobs(400, 20, centers=4, cluster_std=12, random_state=seed)
+        for column, (given, tradeoff) in enumerate([(None, "auto"), (labels, "auto"), (labels, 0)]):
+            positions = sa.ClassNeRV(kernel="student", tradeoff_inter=tradeoff).fit_transform(data, given)
+            quality = sa.embedding_quality(data, positions, labels, 10)
+            scores[seed, column] = (quality.trustworthiness + quality.continuity) / 2
+            gains[seed, column] = quality.map_accuracy - quality.data_accuracy
+    (plain, gentle, _), (plain_gain, gentle_gain, harsh_gain) = scores.mean(axis=0), gains.mean(axis=0)
+    assert gentle > plain - 0.01
+    assert plain_gain < gentle_gain < harsh_gain / 2
 
 
 def test_labels_help_the_classes():
