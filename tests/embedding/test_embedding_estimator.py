@@ -197,8 +197,8 @@ def test_under_heavy_tails_labels_cost_little_unless_asked_to_part_the_classes()
     scores, gains = np.empty((2, 4, 3))
     for seed in range(4):
         data, labels = make_blobs(400, 20, centers=4, cluster_std=12, random_state=seed)
-        for column, (given, tradeoff) in enumerate([(None, "auto"), (labels, "auto"), (labels, 0)]):
-            positions = sa.ClassNeRV(kernel="student", tradeoff_inter=tradeoff).fit_transform(data, given)
+        for column, (told, tradeoff) in enumerate([(None, "auto"), (labels, "auto"), (labels, 0)]):
+            positions = sa.ClassNeRV(kernel="student", tradeoff_inter=tradeoff).fit_transform(data, told)
             quality = sa.embedding_quality(data, positions, labels, 10)
             scores[seed, column] = (quality.trustworthiness + quality.continuity) / 2
             gains[seed, column] = quality.map_accuracy - quality.data_accuracy
