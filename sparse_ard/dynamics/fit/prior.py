@@ -84,6 +84,7 @@ def with_allowance(
     noise: Floats,  # The variance that each one fits
     counts: Ints,  # Of each one's unknowns
     rates: Floats,  # (n_models, n) each one's right-hand side, in coordinates where the left has length one
+    is_inexact: bool = False,  # Whether the data have already shown an error in the equations
 ) -> tuple[Floats, Floats]:
     "Each model's cost if it may claim the allowance, and the factor by which that widens its variances."
     best = np.argmin(cost)
@@ -91,6 +92,6 @@ def with_allowance(
     dof = SPARE + np.maximum(fewer, 0)
     inflation = 1 + excess / noise[best] / dof
     allowed = cost[best] + paid - paid[best] + fewer * (np.log(noise[best]) + 1) + dof * np.log(inflation)
-    allowed += ALLOWANCE_COST + np.sum((rates - rates[best]) ** 2, axis=1) / ALLOWANCE_SIZE**2
+    allowed += ALLOWANCE_COST * (not is_inexact) + np.sum((rates - rates[best]) ** 2, axis=1) / ALLOWANCE_SIZE**2
     helps = (allowed < cost) & (fewer > 0)
     return np.where(helps, allowed, cost), np.where(helps, np.maximum(inflation * noise[best] / noise, 1.001), 1)

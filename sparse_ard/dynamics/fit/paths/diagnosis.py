@@ -89,7 +89,7 @@ def _some(items: Sequence[str]) -> str:
 
 def record_notes(fit: Fit) -> Iterator[str]:
     "What the reader must know about the whole result."
-    setting, wild = fit.system.setting, fit.estimate.errors.wild
+    setting, wild = fit.system.setting, fit.wild
     if names := [name for name in undetermined(fit) if not name.startswith(UNNAMED)]:
         advice = "Write a number for one, give start, or measure more."
         yield f"The data do not determine {', '.join(names)}: other values fit as well. {advice}"
@@ -103,9 +103,9 @@ def record_notes(fit: Fit) -> Iterator[str]:
     at_bound = np.isclose(ends, fit.estimate.shared[:, None], rtol=1e-6, atol=0).any(axis=1)
     if names := list(dict.fromkeys(each.name for each, is_at in zip(setting.shared, at_bound, strict=True) if is_at)):
         yield f"The fit stopped at a bound of {', '.join(names)}, and the data would go further. Check that bound."
-    if setting.start is not None and (wild is not None or fit.misfits):
+    if setting.start is not None and (wild.any() or fit.misfits):
         yield "The values in start are taken as exact. If they are not, that may cause the misfit: leave them out."
-    if wild is not None:
+    if wild.any():
         places = [f"{setting.variables.names[i]} at {setting.series.times[k]:g}" for k, i in np.argwhere(wild).tolist()]
         yield f"Wild samples were set aside: {_some(places)}. Check them."
     if not setting.variables.lags and _moves_in_steps(fit):

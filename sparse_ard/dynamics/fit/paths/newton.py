@@ -19,7 +19,7 @@ from ..prior import NEGLIGIBLE
 from ...forms.likelihood import Solution
 from ...forms.path import Shots
 from ...model.terms import Term
-from ....runtime import Floats, Ints
+from ....runtime import Floats, Ints, Mask
 
 # %% ../../../../nbs/dynamics/fit/paths/04_newton.ipynb #e10502ad
 class Fit(NamedTuple):
@@ -48,6 +48,14 @@ class Fit(NamedTuple):
         "Whether so much is taken for noise that it may be motion which the equations do not follow."
         noise = self.estimate.errors.white(self.solution.linear.squares).mean(axis=0)
         return bool(np.any(noise > ROUGH * self.system.setting.series.variance))
+
+    @property
+    def wild(self) -> Mask:
+        "The samples that were set aside, but for those that are off by no more than a solver's error."
+        setting, wild = self.system.setting, self.estimate.errors.wild
+        y, n = setting.series.y, len(setting.rates)
+        is_far = np.abs(y - self.estimate.path[:, :n]) > NEGLIGIBLE * setting.spread[:n]
+        return is_far & (wild is not None and wild > 0)
 
     @property
     def misfits(self) -> bool:

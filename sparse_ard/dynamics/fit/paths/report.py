@@ -26,7 +26,7 @@ from ....runtime import Floats
 # %% ../../../../nbs/dynamics/fit/paths/18_report.ipynb #c67ffaa2
 def _noise(fit: Fit) -> Iterator[Noise]:
     errors, series = fit.estimate.errors, fit.system.setting.series
-    wild = np.zeros(len(series.floor), int) if errors.wild is None else np.count_nonzero(errors.wild, axis=0)
+    wild = fit.wild.sum(axis=0)
     for i, (additive, proportional, correlated, driving) in enumerate(errors.levels.T.tolist()):
         additive = (additive + correlated) ** 0.5 * bool(series.seen[:, i].any())
         memory = errors.memory * bool(correlated)

@@ -132,7 +132,7 @@ def weigh(table: Table, choices: Sequence[Choice]) -> list[Proposal]:
         np.einsum("mk,mkr->mr", stack.x * stack.real, table.raw.T[stack.columns]) / local.setting.rates[local.equation]
     )
     cost, inflation = with_allowance(
-        np.nan_to_num(white, nan=np.inf), paid, stack.squares, stack.noise, stack.counts, rates
+        np.nan_to_num(white, nan=np.inf), paid, stack.squares, stack.noise, stack.counts, rates, local.fit.misfits
     )
     low, high = table.bounds[:, table.owner[stack.columns]]
     is_negligible = np.abs(stack.x) * table.size[stack.columns] < NEGLIGIBLE * local.setting.rates[local.equation]
