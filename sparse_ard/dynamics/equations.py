@@ -183,7 +183,8 @@ class Equations(Record):
         t : array
             Times on the axis of the data, none before their last. For a recurrence, the number of steps.
         level : float
-            The probability that the band holds the true state at any one time.
+            The probability that the band holds the true state at any one time. Where too many of the plausible
+            futures have blown up to say, the band is infinite.
         controls : array or callable, optional
             Their values at the times `t`, or a function of time.
         trajectory : int

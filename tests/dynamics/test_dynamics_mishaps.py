@@ -1,6 +1,7 @@
-"""A record gives its law although the state was made to jump, or the sensor reached its limit."""
+"""A record gives its law although the state was made to jump, something was switched, or readings are false."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.integrate import solve_ivp
 from test_dynamics_paths import assert_rates, noisy, solve
@@ -55,11 +56,61 @@ def test_a_limit_of_detection():
     assert_rates(results, {"x0'": {"x0": -0.5}})
 
 
+def stuck(table):
+    table.iloc[100:125, 0] = table.iloc[100, 0]
+    return table
+
+
+def sparse(table):
+    return table.assign(y=table.y.where(table.index % 3 == 0))
+
+
+@pytest.mark.parametrize(
+    "spoil", [stuck, lambda table: sparse(table).ffill(), lambda table: sparse(table).interpolate().round(5)]
+)
+def test_values_that_were_repeated_or_filled_in(spoil):
+    t = np.linspace(0, 20, 298)
+    clean = solve(lambda x, y, _: [y, (1 - x * x) * y - x], [2, 0], t)
+    tables = [spoil(pd.DataFrame(noisy(clean, 0.02, seed), columns=["x", "y"])) for seed in range(3)]
+    results = [sa.discover_ode(each, t, functions=()) for each in tables]
+    assert_rates(results, {"x'": {"y": 1}, "y'": {"x": -1, "y": 1, "x^2*y": -1}}, exact=1)
+    assert "samples were left out" in str(results[0])
+
+
+def test_a_heater_that_was_switched_off_with_no_record():
+    t = np.linspace(2000, 2020, 200)
+    clean = solve(lambda x, s: [-0.4 * (x - (60 if s < 2008 else 20))], [20], t)
+    found = sa.discover_ode(noisy(clean, 0.02, 0), t)
+    assert found.terms["x0'"]["x0"] == pytest.approx(-0.4, rel=0.05)
+    assert found.parameters["m1"] == pytest.approx(2008, abs=0.1)
+
+
+def test_a_baseline_that_drifts():
+    t = np.linspace(0, 20, 200)
+    found = sa.discover_ode(noisy(np.exp(-0.15 * t) * np.cos(2 * t) + 0.02 * t, 0.02, 0), t, order=2)
+    assert found.terms == {"x0''": pytest.approx({"x0": -4.02, "x0'": -0.3, "t": 0.08}, rel=0.1)}
+
+
+def test_the_printed_phase_holds_in_calendar_years():
+    t = 1990 + np.arange(120) / 12
+    found = sa.discover_ode(solve(lambda x, s: [2 * np.sin(2 * np.pi * s + 1) - x], [1], t), t)
+    assert "2 sin(6.283*(t - 1989.8408))" in str(found)
+
+
+def test_a_slip_in_a_short_name_is_pointed_at():
+    data = sa.datasets.lotka_volterra()
+    known = {"H'": "a*H - b*H*l", "L'": "d*H*L - c*L"}
+    assert "did you mean L?" in str(sa.discover_ode(data.x[:100], data.t[:100], names=["H", "L"], known=known))
+
+
 def test_values_that_really_rest_are_kept():
     t = np.arange(200.0)
     heated = 20 + 10 * (1 - np.exp(-np.maximum(t - 50, 0) / 30))
     assert "sticks" not in str(sa.discover_ode(heated, t, controls=1.0 * (t >= 50)))
     assert "sticks" not in str(sa.discover_ode(np.round(40 * (1 - np.exp(-t / 20))), t))
+    pump = 1.0 * (t // 25 % 2)
+    level = np.round(5 * np.r_[0, np.cumsum(pump[:-1])])
+    assert str(sa.discover_ode(level, t, controls=pump)).startswith("x0' = 5 u0")
 
 
 def test_a_fast_variable_that_follows_the_others():

@@ -147,12 +147,12 @@ def series_of(given: Training, variables: Variables) -> Series:
     rounding = np.array([_rounding(column, first) for column in y.T])
     if variables.lags:
         return Series(t, y, controls, run, first, np.ones(controls.shape[1], bool), rounding)
-    repeats = (np.diff(y, axis=0) == 0) & ~first[1:, None] & (rounding > 0)
-    y[1:-1][repeats[1:] & repeats[:-1]] = np.nan
     changes = np.diff(controls, axis=0, prepend=np.nan)
     switched = np.mean(changes != 0, axis=0) < 1 / _RARE_SWITCH
     rough = np.nansum(np.diff(changes, axis=0) ** 2, axis=0) > np.nansum(changes**2, axis=0)
     steps = np.diff(t, prepend=0)[~first]
     first[~first] = steps > _LONG_GAP * median_filter(steps, 9, mode="mirror")
     first |= (np.abs(changes[:, switched]) > 0).any(axis=1)
+    repeats = (np.diff(y, axis=0) == 0) & ~first[1:, None] & (rounding > 0)
+    y[1:-1][repeats[1:] & repeats[:-1]] = np.nan
     return Series(t, y, controls, run, first, switched | rough, rounding)

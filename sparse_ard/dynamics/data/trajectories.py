@@ -15,9 +15,9 @@ import pandas as pd
 
 from ...checks import check_count
 from .arguments import as_numbers, coordinates_of, holds_times, with_unit
-from .clipping import without_clipped
 from .columns import as_table, names_columns, take_apart
 from .dates import as_times, origin_of
+from .readings import measured_only
 from .samples import Axis, Samples, check_length
 from ..model.record import Training
 from ..model.variables import Variables
@@ -55,7 +55,7 @@ def trajectory_samples(variables: Variables, given: Training, layout: str) -> Sa
     "The complete rows of checked trajectories."
     if any(np.isinf(table).any() for table in given.values):
         raise ValueError("x or controls holds infinity. Mark a missing value with NaN.")
-    given, notes = without_clipped(given, variables)
+    given, notes = measured_only(given, variables)
     tables, times, fills = [], [], is_staggered(given)
     for table, t in zip(given.values, given.times, strict=True):
         measured = np.asarray(~np.isnan(table[:, : len(variables.names)]).all(axis=1))

@@ -10,11 +10,12 @@ import math
 import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..model.calculus import derivative, with_values
 from ..model.record import Model
-from ..model.terms import ONE, Axes, Term, is_whole, product, split_number, variable
+from ..model.terms import ONE, TIME, Axes, Term, is_whole, product, split_number, variable
 from ..model.variables import Notation, Variables
 
 # %% ../../../nbs/dynamics/io/02_printing.ipynb #9ff5bf57
@@ -41,7 +42,19 @@ def parameter_lines(models: Sequence[Model]) -> list[str]:
     return [f"with {', '.join(texts.values())}"] if texts else []
 
 
-class _Text(Notation):
+class _Rounded(Notation):
+    def write(self, term: Term) -> str:
+        "Counts time from a nearby origin inside a function. Rounded, 6.28*t - 12500 would lose the phase."
+        if term.kind != "function" or term.args[0].kind != "sum" or len(term.args[0].args) != 2:
+            return super().write(term)
+        (shift, one), (rate, time) = map(split_number, term.args[0].args)
+        if (one, time) != (ONE, TIME) or abs(shift) < 2 * math.pi:
+            return super().write(term)
+        precise = replace(self, digits=self.digits + int(math.log10(abs(shift))))
+        return self.function(term.value, self.times([self.number(rate), precise.factor(TIME + shift / rate)]))
+
+
+class _Text(_Rounded):
     def label(self, text: str) -> str:  # A user's own term may be a sum, which the coefficient multiplies whole
         return f"({text})" if re.search(r"[-+]|^\d", re.sub(r"\(.*?\)", "()", text)) else text
 
@@ -61,7 +74,7 @@ def _literal(text: str) -> str:
     return "".join(_SYMBOLS.get(run, rf"\text{{{run}}}") for run in runs if run)
 
 # %% ../../../nbs/dynamics/io/02_printing.ipynb #90833f56
-class _Latex(Notation):
+class _Latex(_Rounded):
     def symbol(self, name: str) -> str:
         return name if re.fullmatch("[A-Za-z]", name) else "{" + _literal(name) + "}"
 

@@ -7,7 +7,7 @@ __all__ = ['spreads_of_parameters', 'summary_of', 'profiles_of']
 
 # %% ../../../nbs/dynamics/io/03_summary.ipynb #e3761ba0
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,28 +19,21 @@ from ..model.intervals import Spread, coefficient_spreads, parameter_spreads
 from ..model.record import Equation, Noise, Record
 from ..model.rivals import error_of, size_of
 from ..model.variables import Variables
-from ...summary import Summary
+from ...summary import Summary, left_out_note, listed
 
 # %% ../../../nbs/dynamics/io/03_summary.ipynb #bb434183
-_NOT_RULED_OUT = 0.1  # The least probability at which a term that was left out is named
 _MATTERS = 0.05  # A share of the left-hand side that would show in a simulation
-
-
-def _listed(items: Sequence[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f", and {len(items) - most} more" if len(items) > most else "")
 
 
 def _left_out(variables: Variables, target: str, equation: Equation) -> Iterator[str]:
     kept, name = set(equation.model.terms), variables.name
-    doubts = sorted(equation.inclusion.items(), key=lambda item: -item[1])
-    if likely := [f"{name(term)} ({p:.2f})" for term, p in doubts if p >= _NOT_RULED_OUT and term not in kept]:
-        yield f"Left out of {target}, but not ruled out: {', '.join(likely)}."
+    yield from left_out_note({name(term): p for term, p in equation.inclusion.items() if term not in kept}, target)
     unseen = {} if equation.is_picked else {term: each for term, each in equation.unseen.items() if term not in kept}
     sizes = {
         term: f"up to {each.coef:.2g}" if math.isfinite(each.coef) else "any size" for term, each in unseen.items()
     }
     if hiding := [f"{name(term)} ({sizes[term]})" for term, each in unseen.items() if each.share >= _MATTERS]:
-        yield f"Could hide in {target}, with a coefficient of either sign: {_listed(hiding, 5)}."
+        yield f"Could hide in {target}, with a coefficient of either sign: {listed(hiding, 5)}."
 
 # %% ../../../nbs/dynamics/io/03_summary.ipynb #81481617
 _MOST_VARIABLES = 8
@@ -67,7 +60,7 @@ def _noise_notes(record: Record) -> Iterator[str]:
         for name, std, each in zip(record.variables.measured, record.noise, parts, strict=False)
     ]
     if levels:
-        yield f"Noise, as a standard deviation: {_listed(levels, _MOST_VARIABLES)}."
+        yield f"Noise, as a standard deviation: {listed(levels, _MOST_VARIABLES)}."
     pushes = [
         f"{name} {each.driving:.2g}" for name, each in zip(names, record.noise_model, strict=False) if each.driving
     ]
@@ -75,7 +68,7 @@ def _noise_notes(record: Record) -> Iterator[str]:
         unit = "step" if record.variables.lags else "root of time"
         yield (
             f"Random pushes that drive the system, or stand for what the equations lack, per {unit}: "
-            f"{_listed(pushes, _MOST_VARIABLES)}."
+            f"{listed(pushes, _MOST_VARIABLES)}."
         )
 
 # %% ../../../nbs/dynamics/io/03_summary.ipynb #89753b78

@@ -99,13 +99,23 @@ def _of_time(times: Floats, controls: Sequence[Term]) -> Iterator[Candidate]:
     span, step = np.ptp(times), np.median(np.abs(np.diff(times)))
     slowest, fastest = np.log(2 * np.pi / span), np.log(np.pi / step)
     omega = Parameter("omega", (slowest + fastest) / 2, 1.5, True, (slowest, fastest), stride=0.05)
-    angle = parameter("omega") * (TIME - float(times.min()) * (abs(times.min()) > span))
+    angle = parameter("omega") * (elapsed := TIME - float(times.min()) * (abs(times.min()) > span))
     yield from (Candidate(function(name, angle), 2, (omega,), np.empty((0, 1))) for name in ("sin", "cos"))
     phase = Parameter("phi", 0, np.pi, stride=1)
     yield Candidate(function("sin", angle + parameter("phi")), 1, (omega, phase), np.empty((0, 2)))
     trials = np.linspace(np.log(step), np.log(max(span / 5, 2 * step)), 16)
     delay = Parameter("tau", trials.mean(), np.ptp(trials) / 2, True, (-math.inf, np.log(span / 2)), stride=0.5)
     yield from (Candidate(delayed(u, parameter("tau")), 0, (delay,), trials[:, None]) for u in controls)
+    yield Candidate(elapsed, 3)
+
+
+def _switch(times: Floats) -> Candidate:
+    span, step = np.ptp(times), np.median(np.abs(np.diff(times)))
+    gentlest, sharpest = np.log(16 / span), np.log(max(8 / step, 64 / span))
+    gain = Parameter("a", sharpest, 1.5, True, (gentlest, sharpest), stride=1)
+    moment = Parameter("m", times.min() + span / 2, span / 2, False, (times.min(), times.max()), stride=span / 16)
+    grid = np.column_stack([np.full(11, np.log(48 / span)), times.min() + span * np.arange(1, 12) / 12])
+    return Candidate(function("logistic", _A * (TIME - _M)), 2, (gain, moment), grid)
 
 # %% ../../../nbs/dynamics/model/06_shapes.ipynb #6d36317d
 _MOST_RADIANS = 3.0  # Between samples. A variable that moves further cannot be an angle that was followed
@@ -129,6 +139,7 @@ def shapes(
     for x, seen in varying.items():
         is_amount = seen.min() > -0.05 * seen.max()  # Noise may take an amount a little below zero
         plain += [*_of_any(x, seen), *(_of_an_amount(x, seen) if is_amount else ())]
+    plain += [] if times is None else [_switch(times)]
     found = {each.term: each for each in plain}
     for each, x in product(plain, varying if len(varying) <= _MOST_MULTIPLIED else ()):
         if each.term.kind != "power" or x not in each.term.leaves:

@@ -16,6 +16,7 @@ from ..notes import CLOSE, SLIGHT, misfit_notes, rival_note, unseen_notes
 from .newton import Fit
 from .posterior import Rival
 from ...model.record import Equation, Model
+from ....summary import listed
 
 # %% ../../../../nbs/dynamics/fit/paths/17_diagnosis.ipynb #54883952
 def _misfit_notes(fit: Fit, i: int, model: Model) -> Iterator[str]:
@@ -83,8 +84,11 @@ def _moves_in_steps(fit: Fit) -> bool:
     return bool(np.any(jumps & (np.mean((left * weight[rows + 1]) ** 2, axis=0) < 0.5)))
 
 
-def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:5]) + f" and {len(items) - 5} more" * (len(items) > 5)
+def _one_slip_apart(name: str, other: str) -> bool:
+    "By case, by swapped letters, or by a wrong one after the first."
+    name, other = name.lower(), other.lower()
+    is_close = len(name) == len(other) and name[0] == other[0] and sum(map(str.__ne__, name, other)) == 1
+    return is_close or sorted(name) == sorted(other)
 
 
 def record_notes(fit: Fit) -> Iterator[str]:
@@ -92,13 +96,16 @@ def record_notes(fit: Fit) -> Iterator[str]:
     setting, wild = fit.system.setting, fit.wild
     if names := [name for name in undetermined(fit) if not name.startswith(UNNAMED)]:
         advice = "Write a number for one, give start, or measure more."
+        spelled = setting.variables.spelled
+        slips = ((name, meant) for name in names for meant in spelled if _one_slip_apart(name, meant))
+        advice += "".join(f" {name} was read as a parameter: did you mean {meant}?" for name, meant in slips)
         yield f"The data do not determine {', '.join(names)}: other values fit as well. {advice}"
     if pushed := {target: i for i, target in enumerate(setting.variables.targets) if _is_pushed(fit, i)}:
         missing = "" if all(i in setting.searched for i in pushed.values()) else "a term that you left out, "
         cause = f"{missing}noise in the system, or a cause that was not measured"
         yield f"Random pushes act on {', '.join(pushed)}: {cause}. summary() gives their strength."
     if times := [f"{setting.series.times[k]:g}" for k in setting.series.jumps]:
-        yield f"The state jumps just before {_some(times)}. The equations hold between jumps, and do not predict them."
+        yield f"The state jumps just before {listed(times, 5)}. The equations hold between jumps, not across them."
     ends = np.array([each.bounds for each in setting.shared]).reshape(-1, 2)
     at_bound = np.isclose(ends, fit.estimate.shared[:, None], rtol=1e-6, atol=0).any(axis=1)
     if names := list(dict.fromkeys(each.name for each, is_at in zip(setting.shared, at_bound, strict=True) if is_at)):
@@ -107,6 +114,6 @@ def record_notes(fit: Fit) -> Iterator[str]:
         yield "The values in start are taken as exact. If they are not, that may cause the misfit: leave them out."
     if wild.any():
         places = [f"{setting.variables.names[i]} at {setting.series.times[k]:g}" for k, i in np.argwhere(wild).tolist()]
-        yield f"Wild samples were set aside: {_some(places)}. Check them."
+        yield f"Wild samples were set aside: {listed(places, 5)}. Check them."
     if not setting.variables.lags and _moves_in_steps(fit):
         yield "Each sample predicts the next, but not by a smooth path. For data in steps, use discover_recurrence."
