@@ -6,6 +6,7 @@ import numpy as np
 
 import sparse_ard as sa
 from benchmarks.discovery import SEEDS, large_row, pysindy_weak, worst_error
+from benchmarks.field_instruments import INSTRUMENTS
 from benchmarks.field_systems import (
     EXPERIMENTS,
     PUBLIC_FIELDS,
@@ -29,10 +30,12 @@ def trials(case, noise, n):
         for found, truth in zip(results, truths, strict=True)
         for target, intervals in found.intervals().items()
         for term, (low, high) in intervals.items()
+        if low != high
         for true in [complex(truth[target].get(term, 0))]
     ]
     exact = sum(case.truth_for(found) is not None for found in results)
-    return f"{exact}/{len(results)}", float(np.median(list(map(worst_error, results, truths)))), 100 * np.mean(covered)
+    error = float(np.median(list(map(worst_error, results, truths))))
+    return f"{exact}/{len(results)}", error, 100 * np.mean(covered) if covered else ""
 
 
 def table_noise():
@@ -65,19 +68,25 @@ def table_variety():
 
 def rows_for(table):
     for name, make in table.items():
-        exact, error, covered = trials(case := make(), case.noise, 10)
+        exact, error, covered = trials(case := make(), case.noise, case.n_trials)
         row = {"data": name, "noise (%)": round(100 * case.noise), "exact terms": exact}
         yield row | {"error (%)": error, "intervals that cover (%)": covered}
 
 
 def table_experiments():
-    """Fields as experiments record them, with no options beyond naming the inputs, 10 trials each."""
+    """Fields as experiments record them, with no options beyond naming the inputs. A coefficient that varies
+    counts as a term with the coefficient 1, and has no interval here."""
     return rows_for(EXPERIMENTS)
 
 
 def table_unseen():
     """The same for six cases that were written after the method, and took no part in its design."""
     return rows_for(UNSEEN)
+
+
+def table_instruments():
+    """The same for eight later cases, with the faults of real instruments."""
+    return rows_for(INSTRUMENTS)
 
 
 def table_speed():

@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import sparse_ard as sa
+from benchmarks import field_instruments as instruments
 from benchmarks import field_systems as systems
 from benchmarks.field_systems import Experiment, blurred, patchy, proportional
 
@@ -24,7 +25,8 @@ CASES = {
     "proportional": lambda: built_in("burgers", 0.2, proportional),
     "runs": systems.three_modes,
     "radial": systems.radial,
-    "complex": systems.breather,
+    "offsets": instruments.soil,
+    "sparse times": instruments.spheroid,
 }
 
 
@@ -78,6 +80,68 @@ def test_a_coefficient_that_varies_has_a_band_and_simulates():
     assert_allclose(found.simulate(case.clean[:, 0], case.t), case.clean, atol=0.05)
     assert sa.plot.profiles(found)[0, 0].get_ylabel() == "D"
     assert found.refit().terms["u_t"] == pytest.approx({"(D(x)*u_x)_x": 1}, rel=0.02)
+
+
+def test_intervals_of_a_complex_field_have_the_right_width():
+    case = systems.breather()
+    case = replace(case, clean=case.clean[::2, ::2], x=case.x[::2], t=case.t[::2])
+    case.options = {"known": {"u_t": "1j*(a*u_xx + b*|u|^2*u)"}}
+    results = [case.discover(0.1, seed).equations[0].model.parameters["b"] for seed in range(40)]
+    assert 0.75 < np.sqrt(np.mean([((each.value - 1) / each.std) ** 2 for each in results])) < 1.25
+
+
+def test_a_curve_leaves_the_other_coefficients_unbiased():
+    case = systems.patchy_habitat()
+    results = [case.discover(case.noise, seed) for seed in range(2)]
+    assert all(map(case.truth_for, results))
+    assert np.mean([found.terms["u_t"]["u_xx"] for found in results]) == pytest.approx(0.15, rel=0.005)
+
+
+def test_a_speed_that_varies_across_the_flow():
+    axis, t = np.arange(24) * np.pi / 12, np.linspace(0, 1, 12)
+    x, y, s = np.meshgrid(axis, axis, t, indexing="ij", sparse=True)
+    carried = x - np.exp(np.cos(y)) / 2 * s
+    u = systems.white(np.sin(carried + y) + np.cos(2 * carried), 0.01, np.random.default_rng(0))
+    found = sa.discover_pde(u, (axis, axis), t, degree=1, max_derivative=1)
+    assert list(found.terms["u_t"]) == ["c(y)*u_x"]
+    curve = found.profiles()["c"]["value"].iloc[8:-8]
+    assert_allclose(curve, -np.exp(np.cos(curve.index)) / 2, atol=0.05)
+
+
+def test_a_potential_that_absorbs_is_two_curves():
+    x, t = np.linspace(-6, 6, 72, endpoint=False), np.linspace(0, 4, 70)
+    d, rate = systems.spectral(x), lambda x: 1j * np.cos(np.pi * x / 3) - 0.5 * np.exp(-((x + 1) ** 2) / 2)
+    u = systems.march(lambda _, u: 0.5j * d(u, 2) + rate(x) * u, np.exp(1j * np.pi * x / 3) + np.exp(-(x**2)), t)
+    found = sa.discover_pde(systems.white(u, 0.02, np.random.default_rng(0)), x, t, degree=1, max_derivative=2)
+    terms, curves = found.terms["u_t"], found.profiles()
+    assert terms.keys() == {"u_xx", "r(x)*u", "r_(x)*u"}
+    total = sum(terms[f"{name}(x)*u"] * each["value"] for name, each in curves.items()).iloc[8:-8]
+    assert_allclose(total, rate(total.index.to_numpy()), atol=0.05)
+
+
+def test_wild_pixels_are_set_aside_and_fronts_are_not():
+    data, rng = sa.datasets.burgers(noise=0.02), np.random.default_rng(0)
+    wild = rng.random(data.u.shape) < 0.003
+    u = np.where(wild, -9999, np.where(rng.random(wild.shape) < 0.1, np.nan, data.u))
+    found = sa.discover_pde(u, data.x, data.t)
+    assert found.terms["u_t"] == pytest.approx(data.terms["u_t"], rel=0.01)
+    assert found.noise_model[0].wild == wild.sum()
+    assert systems.porous_medium().discover(0, 0).noise_model[0].wild == 0
+
+
+def test_interpolated_pixels_do_not_bias_a_cubic():
+    x, t = np.arange(1024)[:, None] / 128, np.linspace(0, 5, 400)
+    start = 0.5 * np.sin(np.pi * x / 4) + 0.3 * np.cos(0.75 * np.pi * x)
+    u = start / np.sqrt(start**2 + (1 - start**2) * np.exp(-2 * t))
+    case = Experiment(u, x, t, {}, spoil=patchy, options={"known": {"u_t": "b*u - c*u^3"}})
+    results = [case.discover(0.03, seed).equations[0].model.parameters["b"] for seed in range(8)]
+    assert abs(np.mean([(each.value - 1) / each.std for each in results])) < 1
+
+
+def test_known_parameters_by_finite_differences():
+    case = replace(systems.saturating(), options={"known": {"u_t": "u_xx/Pe - V*u/(K + u)"}, "method": "pointwise"})
+    assert case.discover(0, 0).parameters == pytest.approx({"Pe": 20, "V": 1, "K": 0.4}, rel=1e-4)
+    assert "method='weak'" in " ".join(case.discover(0.01, 0).caveats)
 
 
 def test_known_parameters_are_found_without_a_guess():

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...checks import check_count, is_lazy
+from ...checks import check_count, is_lazy, is_truly_complex
 from .arguments import PER_SECOND, as_numbers, coordinates_of, holds_times, with_unit
 from .dates import origin_of
 from .differences import as_floats
@@ -29,7 +29,7 @@ def field_values(values: Any, name: str) -> Any:
         values = values.data
     if np.iscomplexobj(values) and not is_lazy(values):
         values = np.ma.filled(values, np.nan) if np.ma.isMaskedArray(values) else np.asarray(values)
-    if np.iscomplexobj(values) and np.nanmax(abs(values.imag)) > 1e-4 * np.nanmax(abs(values.real)):
+    if is_truly_complex(values):
         return values.astype(complex, copy=False)
     return as_floats(values, name) if type(values) is np.ndarray else as_numbers(values, name)
 

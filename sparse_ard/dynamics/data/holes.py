@@ -8,12 +8,14 @@ __all__ = ['interpolated', 'filled']
 # %% ../../../nbs/dynamics/data/11_holes.ipynb #7c289ae2
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import find_objects, label, maximum_filter, minimum_filter
 
 from .samples import Axis, Gaps, Samples
 from .survey import sample_lines
+from .wild import wild_pixels
 from ...runtime import Floats, Ints, Mask, kernel
 
 # %% ../../../nbs/dynamics/data/11_holes.ipynb #22cb61ac
@@ -75,7 +77,7 @@ def _interpolate(
 
 def _roughness(values: Floats, axes: tuple[Axis, ...], along: int) -> float:
     squares = np.diff(sample_lines(values, axes, along, most=4000)[0], 4, axis=0) ** 2
-    return math.sqrt(np.nanmean(squares)) + 1e-300 if np.isfinite(squares).any() else 1e300
+    return math.sqrt(squares[known].mean()) + 1e-300 if (known := np.isfinite(squares)).any() else 1e300
 
 # %% ../../../nbs/dynamics/data/11_holes.ipynb #908b4ff5
 _SHORTEST_PIECE = 10  # Samples. A shorter piece holds no window with four derivatives
@@ -97,30 +99,39 @@ def _cut_around(axes: tuple[Axis, ...], holes: Mask) -> tuple[Axis, ...]:
     return tuple(cut)
 
 
-def interpolated(field: Floats, axes: tuple[Axis, ...]) -> tuple[Floats, Gaps, Mask]:
-    "A copy with a number everywhere, which of them were missing, and which lie in holes."
-    values = np.array(field, order="C")
-    missing = ~np.isfinite(values)
-    values[missing] = np.nan
-    roughness = np.array([_roughness(values, axes, i) for i in range(len(axes))])
+_COARSE = 1e-4  # Of the largest value: a roughness beside which the rounding to single precision is nothing
+
+
+@np.errstate(all="ignore")
+def interpolated(field: Floats, axes: tuple[Axis, ...], wild: Any = ()) -> tuple[Floats, Gaps, Mask]:
+    "A copy with a number everywhere, how it was made, and which pixels lie in holes. `wild` are flat indices."
+    field = np.asarray(field)
+    missing = np.logical_not(np.isfinite(field), order="C")
+    missing.ravel()[list(wild)] = True
+    roughness = np.array([_roughness(field, axes, i) for i in range(len(axes))])
+    size = max(abs(end(field.real, where=~missing, initial=0)) for end in (np.min, np.max))
+    is_coarse = 1e-30 < _COARSE * size < roughness.min() < 1e30
+    values = np.array(
+        field, np.result_type(np.float32, 1j if np.iscomplexobj(field) else 1) if is_coarse else None, order="C"
+    )
     places = np.zeros((len(axes), max(values.shape)))
     for row, axis in zip(places, axes, strict=True):
         row[: len(axis)] = axis.points / (np.median(np.diff(axis.points)) if len(axis) > 1 else 1)
-    values[missing], holes, lent = values.flat[missing.argmin()], _solid(missing), np.zeros(values.size, np.float32)
+    values[missing], holes, lent = values.flat[missing.argmin()], _solid(missing), (~missing).astype(np.float32).ravel()
     _interpolate(values.ravel(), missing.ravel(), holes.ravel(), np.array(values.shape), places, roughness, lent)
-    lent += ~missing.ravel()
-    gain = np.einsum("i,i", lent, lent, dtype=float) / (values.size - np.count_nonzero(holes))
-    return values, Gaps(missing, float(gain)), holes
+    gain = np.einsum("i,i", lent, lent, dtype=float) / max(values.size - np.count_nonzero(holes), 1)
+    return values, Gaps(field, float(gain), len(wild)), holes
 
 
+@np.errstate(all="ignore")
 def filled(samples: Samples) -> Samples:
-    "One run of fields with a number everywhere, and a record of which numbers were made up."
+    "One run of fields with a believable number everywhere, and a record of which numbers were made up."
     values, gaps, holes = list(samples.values), dict[int, Gaps](), np.zeros((), dtype=bool)
     for i, field in enumerate(values):
-        with np.errstate(all="ignore"):
-            if not np.isfinite(field.sum()) and not np.isfinite(field).all():
-                values[i], gaps[i], own = interpolated(field, samples.axes)
-                holes = holes | own
+        wild = wild_pixels(field, samples.axes) if i < len(samples.variables.names) else ()
+        if len(wild) or not (np.isfinite(field.sum()) or np.isfinite(field).all()):
+            values[i], gaps[i], own = interpolated(field, samples.axes, wild)
+            holes = holes | own if own.any() else holes
     if not holes.any():
         return replace(samples, values=tuple(values), gaps=gaps)
     return replace(samples, values=tuple(values), gaps=gaps, holes=holes, axes=_cut_around(samples.axes, holes))

@@ -27,7 +27,7 @@ class Axis:
 
     @classmethod
     def of(cls, *pieces: Floats) -> "Axis":
-        return cls(np.concatenate(pieces), np.cumsum([0, *map(len, pieces)]))
+        return cls(np.concatenate(pieces) if pieces[1:] else np.asarray(pieces[0]), np.cumsum([0, *map(len, pieces)]))
 
     @property
     def pieces(self) -> list[slice]:
@@ -38,10 +38,14 @@ class Axis:
         "The number of samples in each piece."
         return np.diff(self.bounds)
 
+    def each_sample(self, values: Any) -> Any:
+        "From a value for each piece, one for each sample. For a single piece that takes no memory."
+        return np.repeat(values, self.lengths) if len(values) > 1 else np.broadcast_to(values, len(self))
+
     @cached_property
     def piece_of(self) -> Ints:
         "The piece to which each sample belongs."
-        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return self.each_sample(np.arange(len(self.lengths)))
 
     @cached_property
     def steps(self) -> Floats:
@@ -51,13 +55,17 @@ class Axis:
 
     def evened(self) -> Floats:
         "Where the samples would lie if each piece were evenly spaced."
-        first = self.bounds[self.piece_of]
-        return self.points[first] + (np.arange(len(self)) - first) * self.steps[self.piece_of]
+        places = np.arange(float(len(self)))
+        places -= self.each_sample(self.bounds[:-1])
+        places *= self.each_sample(self.steps)
+        return np.add(places, self.each_sample(self.points[self.bounds[:-1]]), out=places)
 
     @cached_property
     def is_even(self) -> bool:
         "Whether each piece has one step, up to the rounding of coordinates that were stored as text or float32."
-        return bool(np.all(np.abs(self.points - self.evened()) <= 1e-3 * self.steps[self.piece_of]))
+        strays = self.evened()
+        strays -= self.points
+        return bool(np.all(np.abs(strays, out=strays) <= self.each_sample(1e-3 * self.steps)))
 
     def split(self, starts: Ints) -> "Axis":
         "The same samples, with new pieces that begin at `starts`."
@@ -75,8 +83,9 @@ class Axis:
 class Gaps(NamedTuple):
     "The values of one field that were interpolated."
 
-    missing: Mask  # (time, space…)
-    gain: float  # The factor by which that raises the variance of a sum over the field
+    measured: Floats  # (time, space…) the field as it came
+    gain: float  # The factor by which interpolation raises the variance of a sum over the field
+    n_wild: int  # How many of the values were there, but could not be believed
 
 
 @dataclass(frozen=True, eq=False)

@@ -153,7 +153,7 @@ def sample_lines(values: Any, axes: tuple[Axis, ...], along: int, most: int = 16
     across = max(most / len(axis), most / 1000) ** (1 / max(len(axes) - 1, 1))
     strides = [int(np.ceil(n / across)) for n in values.shape[1:]]
     lines = values[:, *(slice(stride // 2, None, stride) for stride in strides)]
-    lines = np.ascontiguousarray(np.asarray(lines).reshape(len(axis), -1))
+    lines = np.ascontiguousarray(np.asarray(lines).reshape(len(axis), -1), np.result_type(lines.dtype, float))
     return (lines * 1).view(float) if np.iscomplexobj(lines) else lines, axis  # The product spreads NaN to both parts
 
 
@@ -162,7 +162,21 @@ def _size(lines: Floats, name: str) -> float:
         raise ValueError(f"The values of {name} reach {size:.1g}, outside 1e-40 to 1e40. Change its units.")
     return size
 
-# %% ../../../nbs/dynamics/data/06_survey.ipynb #fdd1a6d0
+# %% ../../../nbs/dynamics/data/06_survey.ipynb #b0859e84
+def _pattern(values: Any, axes: tuple[Axis, ...], along: int, noise: float) -> float:
+    "τ, as it shows along one axis."
+
+    def level(frames: Any) -> float:
+        return noise_level(differences(*sample_lines(frames, axes, along, most=2000)))
+
+    frames = values[:: values.size // 2**20 + 1]
+    steady = level(mean := frames.mean(axis=0, keepdims=True, dtype=np.result_type(values.dtype, float)))
+    if steady < 2 * noise / len(frames) ** 0.5:
+        return 0.0
+    rest = level(frames[:: len(frames) // 8 + 1] - mean)
+    return steady * (rest < 2 * noise and steady > 2 * rest / len(frames) ** 0.5)
+
+# %% ../../../nbs/dynamics/data/06_survey.ipynb #7bbd3483
 @dataclass(frozen=True, eq=False)
 class Survey:
     "What a first look at the samples shows."
@@ -177,6 +191,7 @@ class Survey:
     detail: Floats  # (n_axes,) the spacing that resolves nearly all of it
     additive: Floats  # (n_variables,) a, in units of noise²
     proportional: Floats  # (n_variables,) b, likewise
+    pattern: Floats  # (n_variables,) standard deviations of the sensors' own offsets
 
     def variance(self, i: int, values: Floats) -> Floats | float:
         "Of the noise in one variable, where it has these values. If they are complex, of each part."
@@ -191,12 +206,13 @@ class Survey:
         return float(np.max(self.noise / self.spread))
 
 
-def _level(samples: Samples, i: int, along: int, probe: tuple[Floats, Axis], rough: Floats) -> float:
-    if i not in samples.gaps:
+_FAINT = 1e-3  # Of the spread. What is no rougher than this may be the signal itself, and its kind is not asked
+
+
+def _level(samples: Samples, i: int, along: int, rough: Floats) -> float:
+    if (gaps := samples.gaps.get(i)) is None:
         return noise_level(rough)
-    (lines, axis), missing = probe, sample_lines(samples.gaps[i].missing, samples.axes, along)[0]
-    missing = np.repeat(missing, lines.shape[1] // missing.shape[1], axis=1)
-    return noise_level(line_differences(np.where(missing, np.nan, lines), axis)) * samples.gaps[i].gain ** 0.5
+    return noise_level(line_differences(*sample_lines(gaps.measured, samples.axes, along))) * gaps.gain**0.5
 
 
 def survey(samples: Samples) -> Survey:
@@ -205,9 +221,7 @@ def survey(samples: Samples) -> Survey:
     probes = [[sample_lines(values, samples.axes, i) for i in range(n_axes)] for values in samples.values]
     size = np.array(list(map(_size, (each[0][0] for each in probes), names + samples.variables.controls)))
     rough = [[differences(*probe) for probe in each] for each in probes]
-    levels = np.array(
-        [[_level(samples, i, a, probes[i][a], e) for a, e in enumerate(rough[i])] for i in range(len(size))]
-    )
+    levels = np.array([[_level(samples, i, a, e) for a, e in enumerate(rough[i])] for i in range(len(size))])
     levels[n_states:] *= n_axes > 1
     noise = levels.min(axis=1) * (levels.min(axis=1) > 1e-14 * size)
     spread = np.sqrt(np.maximum([each[0][0].var() for each in probes] - noise**2, noise**2 / 100))
@@ -217,13 +231,18 @@ def survey(samples: Samples) -> Survey:
     mixing: Floats = np.eye(len(size))
     additive, proportional = np.outer([1.0, 0.0], np.ones(len(size)))
     if len(size) > 1 and not samples.variables.is_complex:
-        mixing = _noise_mixing(np.column_stack([e[smoothest].ravel() for e in rough]), noise * (noise > 1e-3 * spread))
+        mixing = _noise_mixing(
+            np.column_stack([e[smoothest].ravel() for e in rough]), noise * (noise > _FAINT * spread)
+        )
     for i in np.flatnonzero(noise):
         lines, best = probes[i][levels[i].argmin()][0], rough[i][levels[i].argmin()]
-        if np.nanstd(best) > 1e-3 * spread[i] and (parts := proportional_part(lines, best)):
+        if np.nanstd(best) > _FAINT * spread[i] and (parts := proportional_part(lines, best)):
             mean = parts[0] + parts[1] * np.mean(lines**2)
             noise[i], (additive[i], proportional[i]) = noise[i] * mean**0.5, np.divide(parts, mean)
     spacings = np.min([[_spacings(*probe, noise[i]) for probe in probes[i]] for i in range(n_states)], axis=0)
     corner, scale, detail = spacings.T
-    offset = float(np.max(size / spread))
-    return Survey(noise, mixing, spread, offset, smoothest, corner, scale, detail, additive, proportional)
+    offset, pattern = float(np.max(size / spread)), np.zeros(len(size))
+    for k in range(n_states * (n_axes > 1)):
+        if levels[k, smoothest] > _FAINT * spread[k]:
+            pattern[k] = _pattern(samples.values[k], samples.axes, smoothest, noise[k])
+    return Survey(noise, mixing, spread, offset, smoothest, corner, scale, detail, additive, proportional, pattern)

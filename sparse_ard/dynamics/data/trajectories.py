@@ -63,7 +63,7 @@ def trajectory_samples(variables: Variables, given: Training, layout: str) -> Sa
         complete = measured & np.asarray(~np.isnan(table).any(axis=1))
         if complete.any():
             tables.append(table if complete.all() else table[complete])
-            times.append(t[complete])
+            times.append(t if complete.all() else t[complete])
     if not tables:
         counts = sum(np.asarray(~np.isnan(table)).sum(axis=0) for table in given.values)
         if not np.all(counts):
@@ -72,7 +72,7 @@ def trajectory_samples(variables: Variables, given: Training, layout: str) -> Sa
         raise ValueError(
             "The columns of x were never measured over the same stretch of time. Drop those that were not."
         )
-    values = tuple(np.concatenate([table[:, i] for table in tables]) for i in range(tables[0].shape[1]))
+    values = tuple((np.concatenate(tables) if tables[1:] else tables[0]).T)
     time = _split_at_switches(Axis.of(*times), values[len(variables.names) :])
     check_length(time, "x", least=LEAST_SAMPLES)
     return Samples(variables, values, (time,), layout, given, notes=notes)

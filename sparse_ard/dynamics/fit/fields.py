@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from ..data.samples import Samples
-from .fitting import Choice
+from .fitting import Choice, choose
 from .given import UNNAMED, Given, fit_given
-from .notes import SLIGHT
-from .profiles import with_profile
+from .notes import SLIGHT, source_notes
+from .profiles import with_profiles
 from .reactions import first_values, with_reaction
 from sparse_ard.dynamics.fit.regressions import (
     equation_of,
@@ -36,28 +36,39 @@ from ..model.terms import parameter
 from ...runtime import Progress, serial_blas
 
 # %% ../../../nbs/dynamics/fit/09_fields.ipynb #1dc3f79d
+def _imitates_curve(choice: Choice) -> bool:
+    terms = [choice.rows.terms[j] for j in choice.best if choice.prior.counted[j]]
+    places = [term for term in terms if not any(node.kind == "profile" for node in term.nodes())]
+    return len(terms) > 2 and any(leaf.kind == "coordinate" for term in places for leaf in term.leaves)
+
+
+def _imitates_reaction(choice: Choice) -> bool:
+    terms = [choice.rows.terms[j] for j in choice.best]
+    powers = [e.leaves for e in terms if not e.derivative_order and [leaf.kind for leaf in e.leaves] == ["variable"]]
+    return max(map(powers.count, powers), default=0) + any(not term.leaves for term in terms) > 2
+
+
+def _against_uniform(plain: Choice) -> Choice:
+    "The choice again, with the best law that holds no coordinate as a rival."
+    rows, equation = plain.rows, plain.about.equation
+    allowed = np.array([all(leaf.kind != "coordinate" for leaf in term.leaves) for term in rows.terms])
+    uniform = choose(rows, equation, replace(plain.prior, allowed=allowed))
+    return plain if uniform.excess else choose(rows, equation, plain.prior, [plain.best], [uniform.best])
+
+
 def _richest(data: Surveyed, plain: Choice, options: Mapping[str, Any]) -> Equation:
-    terms = [plain.rows.terms[j] for j in plain.best]
-    places = [term for term in terms if any(leaf.kind == "coordinate" for leaf in term.leaves)]
-    powers = [
-        term.leaves for term in terms if not term.derivative_order and len(term.leaves) == 1 and term not in places
-    ]
-    n_powers = max(map(powers.count, powers), default=0) + any(not term.leaves for term in terms)
-    richer: list[tuple[Choice, Reading] | None] = []
-    if is_unexplained(plain) or (places and len(terms) > 2):
-        richer.append(with_profile(data, plain, options.get("max_derivative", 4)))
-    is_explained = any(each and each[0].excess <= SLIGHT for each in richer)
-    if (
-        (is_unexplained(plain) or n_powers > 2)
-        and not is_explained
-        and options.get("degree") is None
-        and not data.variables.is_complex
-    ):
-        richer.append(with_reaction(data, plain))
-    better = [each for each in richer if each and improves(each[0], plain)]
-    return judged_equation(
-        *min(better, key=lambda each: (max(each[0].excess, SLIGHT), len(each[0].best)), default=(plain, None))
-    )
+    plain = _against_uniform(plain) if _imitates_curve(plain) and not plain.excess else plain
+    richer: list[tuple[Choice, Reading]] = []
+    profiles, last = with_profiles(data, plain, options.get("max_derivative", 4)), plain
+    while (is_unexplained(last) or _imitates_curve(last)) and (found := next(profiles, None)):
+        richer, last = [*richer, found], found[0]
+    may_react = options.get("degree") is None and not data.variables.is_complex
+    is_explained = any(choice.excess <= SLIGHT for choice, _ in richer)
+    if may_react and not is_explained and (is_unexplained(plain) or _imitates_reaction(plain)):
+        richer += filter(None, [with_reaction(data, plain)])
+    better = [each for each in reversed(richer) if improves(each[0], plain)]
+    equation = judged_equation(*min(better, key=lambda each: max(each[0].excess, SLIGHT), default=(plain, None)))
+    return replace(equation, notes=(*equation.notes, *source_notes(data.variables, equation.model.terms)))
 
 # %% ../../../nbs/dynamics/fit/09_fields.ipynb #3fca7565
 def _known(samples: Sequence[Samples], options: Mapping[str, Any], order: int | None) -> Known:

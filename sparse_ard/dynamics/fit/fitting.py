@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from .choice import Regression, Support, least_sizes, pruned, rank, weigh
-from .rivals import close_rivals, stand_ins, tempered
+from .rivals import close_rivals, plainer, stand_ins, tempered
 from .rows import Rows
 from ..forms.whitening import Whitened, noise_margin
 from ...regression.prior import SupportPrior
@@ -134,17 +134,25 @@ def _own_gap(about: Linearised, best: Support, own: Linearised, rival: Support, 
     return gap * (about.regression.fraction(best) / n_rows / variance if variance else 1) + own.penalty - about.penalty
 
 
+def _explaining(rows: Rows, plain: Linearised, supports: Iterable[Support]) -> dict[Support, Linearised]:
+    "Those whose residual is noise in their own rows."
+    own = {each: settle(rows, plain, each, noise_only=True) for each in supports}
+    return {each: about for each, about in own.items() if about.variance < noise_margin(about.regression.n_rows)}
+
+
 _MOST_ROUNDS = 8
 
 
-def choose(rows: Rows, equation: int, prior: SupportPrior, starts: Iterable[Support] = ()) -> Choice:
-    "The most probable terms of one equation."
+def choose(
+    rows: Rows, equation: int, prior: SupportPrior, starts: Iterable[Support] = (), sure_rivals: Iterable[Support] = ()
+) -> Choice:
+    "The most probable terms of one equation. `sure_rivals` are whitened for themselves, whatever the screen says."
     about = plain = neutral(rows, equation)
     starts, own, winners, gaps = list(starts), dict[Support, Linearised](), set[Support](), dict[Support, float]()
     costs, variance = rank(about.regression, prior, starts)
     while (best := min(costs, key=costs.__getitem__)) not in winners and len(winners) < _MOST_ROUNDS:
         winners.add(best)
-        if best not in own or own[best].variance > noise_margin(about.regression.n_rows):
+        if best not in own:
             own[best] = settle(rows, plain, best, about)
         about = own[best]
         if about.white:
@@ -158,8 +166,16 @@ def choose(rows: Rows, equation: int, prior: SupportPrior, starts: Iterable[Supp
         regression, gaps = about.regression, {}
         if min(costs, key=costs.__getitem__) not in winners or not regression.total:
             continue
-        candidates = stand_ins(regression, prior, best, about.column_noise)
-        rivals = close_rivals(regression, prior, best, [*costs, *candidates], about.column_noise, plain.regression)
+        smaller, rivals = plainer(plain.regression, prior, best)
+        if (
+            about.white
+            and about.white.misfit
+            and (found := _explaining(rows, plain, [e for e in smaller[:2] if e not in own]))
+        ):
+            own, costs = own | found, dict.fromkeys(found, 0.0)
+            continue
+        candidates = [*costs, *smaller, *stand_ins(regression, prior, best, about.column_noise)]
+        rivals += [*close_rivals(regression, prior, best, candidates, about.column_noise), *sure_rivals]
         if about.column_noise is not None:
             own |= {e: settle(rows, plain, e, about, noise_only=True) for e in rivals if e not in own}
             fair = [e for e, each in own.items() if each.column_noise is not None and not set(best) <= set(e)]

@@ -139,7 +139,8 @@ def _noise(data: Surveyed, i: int) -> tuple[float, Noise]:
         np.mean(axis.steps) * (stride > 1) for axis, stride in zip(run.axes, run.strides or (1,), strict=False)
     )
     a, b = parts * levels[0] * found.additive[i] ** 0.5, levels[0] * found.proportional[i] ** 0.5
-    model = Noise(float(a), float(b), float(in_time), correlation_length=float(max(in_space, default=0)))
+    n_wild = sum(each.gaps[i].n_wild for each in data.runs if i in each.gaps)
+    model = Noise(float(a), float(b), float(in_time), wild=n_wild, correlation_length=float(max(in_space, default=0)))
     return float(parts * np.sqrt(np.mean(np.square(levels)))), model
 
 

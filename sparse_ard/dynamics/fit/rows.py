@@ -20,8 +20,9 @@ from ..data.samples import Axis, Samples
 from ..data.survey import Survey, survey
 from ..forms.columns import weak_column
 from ..forms.pointwise import pointwise_ode_system, pointwise_pde_system
+from ..forms.sensitivity import real_rows
 from ..forms.weak import WeakSystem, weak_system
-from ..forms.whitening import Whitener, real_rows
+from ..forms.whitening import Whitener
 from ..forms.windows import split_at_gaps
 from ..model.calculus import derivative
 from ..model.libraries import Library

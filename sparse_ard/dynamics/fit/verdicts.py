@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .choice import MOST_COLUMNS, SYSTEMATIC_DOF, Support, beam, completed, simplest
+from .choice import SYSTEMATIC_DOF, Support, beam, beside, completed, searched, simplest
 from .fitting import Choice, Linearised
 from .notes import CLOSE, is_drift, misfit_notes, rival_note, unseen_notes
 from .prior import NEGLIGIBLE
@@ -86,8 +86,7 @@ def _unseen(choice: Choice) -> dict[Term, Unseen]:
     others = [j for j in simplest(regression, choice.prior).tolist() if j not in best][:_N_UNSEEN]
     if not regression.total or not others:
         return {}
-    basis, table = np.linalg.qr(regression.table[:, best])[0], regression.table[:, [*others, -1]]
-    rest = table - basis @ (basis.T @ table)
+    rest = beside(regression.table[:, [*others, -1]], regression.table[:, best])
     lengths, error = np.linalg.norm(rest[:, :-1], axis=0), (row_variance(choice.about, best) / regression.total) ** 0.5
     with np.errstate(divide="ignore", invalid="ignore"):
         sizes = np.where(lengths > 1e-12, (np.abs(rest[:, -1] @ rest[:, :-1]) / lengths + 2 * error) / lengths, np.inf)
@@ -117,11 +116,11 @@ def _rival(choice: Choice, drifts: bool) -> Support | None:
     return min(ties if drifts and ties else close or ties, key=choice.prior.cost, default=None)
 
 
-def notes_on_fit(rows: Rows, about: Linearised, support: Support, searched: bool = True) -> list[str]:
+def notes_on_fit(rows: Rows, about: Linearised, support: Support, is_searched: bool = True) -> list[str]:
     "The note on what a support leaves unexplained, if it needs one."
     pattern = "unknown" if not about.white else "equation" if about.white.misfit or not support else "noise"
-    notes = misfit_notes(rows.variables, about.equation, about.excess(support), pattern, searched)
-    if searched and not notes and not support and about.regression.total:
+    notes = misfit_notes(rows.variables, about.equation, about.excess(support), pattern, is_searched)
+    if is_searched and not notes and not support and about.regression.total:
         target = rows.variables.targets[about.equation]
         return [f"No model in the library explains {target} better than zero does: the data show only noise."]
     return notes
@@ -143,8 +142,9 @@ def judged_equation(choice: Choice, reading: Reading | None = None) -> Equation:
         for term in terms_of(support):
             inclusion[term] = min(inclusion[term] + chance, 1.0)
     rival = _rival(choice, is_drift(terms_of(best), about.equation, rows.variables))
-    columns = np.union1d(simplest(regression, choice.prior)[:MOST_COLUMNS], best).astype(int)
-    sizes = beam(regression.table, regression.n_rows, choice.prior, columns, len(best) + 3, 1)
+    sizes = beam(
+        regression.table, regression.n_rows, choice.prior, searched(regression, choice.prior, best), len(best) + 3, 1
+    )
     shown = dict.fromkeys(
         [*list(choice.costs)[: N_ALTERNATIVES + 1], rival or best, *sizes, completed(choice.prior, ())]
     )
@@ -161,7 +161,7 @@ def judged_equation(choice: Choice, reading: Reading | None = None) -> Equation:
 # %% ../../../nbs/dynamics/fit/03_verdicts.ipynb #a821ac8e
 def given_equation(reading: Reading, about: Linearised, support: Support) -> Equation:
     "The model with exactly these terms."
-    notes = notes_on_fit(reading.rows, about, support, searched=False)
+    notes = notes_on_fit(reading.rows, about, support, is_searched=False)
     return Equation(_fitted(reading, about, about, support, None), notes=tuple(notes))
 
 

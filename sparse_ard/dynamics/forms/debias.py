@@ -60,7 +60,10 @@ class Debiased:
 
     def less(self, errors: Floats) -> "Debiased":
         "The same, with errors (n_variables, …) taken off the variables."
-        inputs = {by: each if by.axes else each - errors[by.variable] for by, each in self.inputs.items()}
+        inputs = {
+            by: each if by.axes else each - (errors if np.iscomplexobj(each) else errors.real)[by.variable]
+            for by, each in self.inputs.items()
+        }
         return Debiased(inputs, self._variances, self._spread, self.places)
 
     def depends_on(self, term: Term) -> list[Term]:

@@ -36,6 +36,7 @@ class _Block:
     n_states: int
     inputs: list[Term]  # The variables, then those of their derivatives that no window could take over
     found: Survey
+    gains: list[float]  # Of the interpolation in each variable
     axes: tuple[Axis, ...]  # Time runs over the stretch and its margins
     core: slice  # The stretch within that
     nodes: list[Ints]  # For each axis
@@ -43,10 +44,13 @@ class _Block:
     in_space: list[list[Matrix]]  # Weights for each axis and order
 
 
-def _debiased(inputs: dict[Term, Floats], found: Survey, points: Sequence[Floats]) -> Debiased:
-    box, n = pilot_widths(found).prod(), len(found.noise)
-    places = dict(zip([TIME, *map(coordinate, range(len(points) - 1))], np.ix_(*points), strict=True))
-    return Debiased(inputs, [found.variance(i, inputs[variable(i)]) / box for i in range(n)], found.spread, places)
+def _debiased(inputs: dict[Term, Floats], found: Survey, gains: list[float], points: Sequence[Floats]) -> Debiased:
+    widths, places = pilot_widths(found), [TIME, *map(coordinate, range(len(points) - 1))]
+    variances = [
+        found.variance(i, inputs[variable(i)]) / max(widths.prod(), gain) + found.pattern[i] ** 2 / widths[1:].prod()
+        for i, gain in enumerate(gains)
+    ]
+    return Debiased(inputs, variances, found.spread, dict(zip(places, np.ix_(*points), strict=True)))
 
 
 def _expanded(inner: Term, terms: Debiased, remainders: dict[Term, Floats]) -> Floats:
@@ -118,6 +122,7 @@ def _estimated(leaf: Term, values: Floats, smooth: Floats, block: _Block) -> Flo
 def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Floats], Floats]:
     "The stretch's share of the columns; and at its nodes, the pilot and the variance of the error."
     widths, found = pilot_widths(block.found), block.found
+    values = [np.asarray(each, np.result_type(each, float)) for each in values]
     # A control without noise is exact, however rough it is.
     noisy = [i for i in range(len(values)) if found.noise[i] or i < block.n_states]
     pilots = [pilot(each, block.axes, widths) if i in noisy else each for i, each in enumerate(values)]
@@ -128,7 +133,7 @@ def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Float
     }
     points = [block.axes[0].points[block.core], *(axis.points for axis in block.axes[1:])]
     with np.errstate(all="ignore"):  # A term that overflows is reported by name, later
-        share = _integrate(block, _debiased(core, found, points), remainders)
+        share = _integrate(block, _debiased(core, found, block.gains, points), remainders)
     variance = np.zeros((len(values), *map(len, block.nodes)))
     variance[noisy] = [_node_variance(block, values[i], pilots[i], i) for i in noisy]
     return share, [each[np.ix_(*block.nodes)] for each in pilots], variance
@@ -139,7 +144,7 @@ READERS = 2  # Threads. Each holds a block, so more would cost memory
 
 
 def _blocks(
-    columns: Sequence[Column], n_states: int, inputs: list[Term], found: Survey, windows: list[Windows]
+    columns: Sequence[Column], samples: Samples, inputs: list[Term], found: Survey, windows: list[Windows]
 ) -> Iterator[tuple[slice, slice, _Block]]:
     "For each stretch of time: the samples to read, the windows that it touches, and its instructions."
     (time, *space), nodes = [each.splines for each in windows], [each.nodes for each in windows]
@@ -147,10 +152,14 @@ def _blocks(
         list(map(compact, weights(each.splines, np.arange(len(each.splines.axis)), len(each.node_weights))))
         for each in windows[1:]
     ]
-    margin = pilot_widths(found)[0] // 2 + 2 * time.margin + (NEIGHBOURHOOD // 2 + MAX_DIFFERENCE) * (not space)
+    n_states, widths = len(samples.variables.names), pilot_widths(found)
+    gains = [samples.gaps[i].gain if i in samples.gaps else 1.0 for i in range(len(samples.values))]
+    margin = widths[0] // 2 + 2 * time.margin + (NEIGHBOURHOOD // 2 + MAX_DIFFERENCE) * (not space)
     margin += int(10 * finest_spacing(found)[0]) * any(len(space) in by.axes for by in inputs)
     n_sheets = len({part[1:3] for column in columns for part in column if part.factor == ONE or len(space) > 1})
-    frame = (n_sheets + 20 * (not space)) * prod(len(each.axis) for each in space)
+    frame = (n_sheets + 60 * (not space)) * prod(
+        len(each.axis) for each in space
+    )  # On a line the weights outweigh the terms
     starts = np.arange(0, len(time.axis), max(BLOCK_VALUES // frame, 1))
     stops = np.r_[starts[1:], len(time.axis)]
     for start, stop, first, last in zip(starts, stops, *time.touching(starts, stops - 1), strict=True):
@@ -159,7 +168,7 @@ def _blocks(
             part, core = time.part(read, touched), slice(start - read.start, stop - read.start)
             own = [nodes[0][slice(*nodes[0].searchsorted([start, stop]))] - read.start, *nodes[1:]]
             axes = (part.axis, *(each.axis for each in space))
-            yield read, touched, _Block(columns, n_states, inputs, found, axes, core, own, part, in_space)
+            yield read, touched, _Block(columns, n_states, inputs, found, gains, axes, core, own, part, in_space)
 
 
 def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> Iterator[Any]:
@@ -216,6 +225,7 @@ class WeakSystem:
     terms: Debiased  # At the nodes
     variance: Floats  # (n_variables, nodes…) of each variable's error
     mixing: Floats  # (n_variables, n_variables) the square root of the errors' correlation matrix
+    pattern: Floats  # (n_variables,) standard deviations of the sensors' own offsets
 
 
 def weak_system(samples: Samples, columns: Sequence[Column], found: Survey) -> WeakSystem:
@@ -223,7 +233,7 @@ def weak_system(samples: Samples, columns: Sequence[Column], found: Survey) -> W
     windows, kept = _windows(samples, columns, found)
     leaves = {leaf: None for column in columns for part in column for leaf in part.inner.leaves if leaf.axes}
     inputs = [*map(variable, range(len(samples.values))), *leaves]
-    reads, rows, blocks = zip(*_blocks(columns, len(samples.variables.names), inputs, found, windows), strict=True)
+    reads, rows, blocks = zip(*_blocks(columns, samples, inputs, found, windows), strict=True)
     jobs = [(block, [each[read] for each in samples.values]) for block, read in zip(blocks, reads, strict=True)]
     matrix = np.zeros((len(kept), len(columns)), complex if samples.variables.is_complex else float)
     pilots, variances = [], []
@@ -233,7 +243,9 @@ def weak_system(samples: Samples, columns: Sequence[Column], found: Survey) -> W
         variances.append(variance)
     matrix = matrix if kept.all() else matrix[kept]
     joined = dict(zip(inputs, map(np.concatenate, zip(*pilots, strict=True)), strict=True))
-    terms = _debiased(joined, found, [each.splines.axis.points[each.nodes] for each in windows])
+    terms = _debiased(joined, found, blocks[0].gains, [each.splines.axis.points[each.nodes] for each in windows])
     with np.errstate(all="ignore"):
         _clear_rounding(matrix, columns, windows, terms)
-    return WeakSystem(columns, matrix, windows, kept, terms, np.concatenate(variances, axis=1), found.mixing)
+    return WeakSystem(
+        columns, matrix, windows, kept, terms, np.concatenate(variances, axis=1), found.mixing, found.pattern
+    )

@@ -16,7 +16,7 @@ from scipy.ndimage import median_filter
 
 from ..data.samples import Axis
 from ..data.survey import Survey
-from .splines import Splines, weights
+from .splines import Signal, Splines, weights
 from ...runtime import Floats, Ints
 
 # %% ../../../nbs/dynamics/forms/03_windows.ipynb #244b7c84
@@ -63,7 +63,10 @@ def _degree(axis: Axis, derivative: int, name: str) -> int:
             f"A derivative of order {derivative} needs {derivative + 1} samples in a row, but {name} has "
             f"{axis.lengths.max()}. Give more samples, or lower the order."
         )
-    short = int(np.quantile(axis.lengths[axis.piece_of], 0.25))
+    lengths = np.sort(axis.lengths)
+    short = int(
+        lengths[np.searchsorted(lengths.cumsum(), len(axis) / 4)]
+    )  # A quarter of the samples lie in no longer piece
     return max(derivative + 1, min(max(derivative + 3, 5), short, max(short // 2, 3) | 1))
 
 
@@ -109,7 +112,10 @@ def compact(matrix: Matrix) -> Matrix:
 def _with_nodes(splines: Splines, per_interval: int, n_orders: int) -> Windows:
     numbers = np.arange(len(splines.knots))
     places = np.interp(np.arange(numbers[-1] * per_interval + 1) / per_interval, numbers, splines.knots)
-    edges = np.union1d(np.searchsorted(splines.places, places), len(splines.places))
+    edges = np.union1d(
+        np.searchsorted(splines.places, places if splines.steps is None else np.ceil(places).astype(np.int32)),
+        len(splines.places),
+    )
     counts = np.diff(edges)
     nodes = edges[:-1] + (counts - np.arange(len(counts)) % 2) // 2  # Rounded up and down in turn
     used = np.less(*splines.touching(nodes, nodes))
@@ -134,8 +140,8 @@ def choose_windows(
     for i, axis in enumerate(map(split_at_gaps, axes, found.scale)):
         degree = _degree(axis, derivatives[i], "txyz"[i])
         knots = {length: _knots(length, len(axis) / counts[i], degree, derivatives[i]) for length in set(axis.lengths)}
-        frequency = 2 * np.pi / (found.scale[i] * np.average(axis.steps, weights=axis.lengths))
-        splines = Splines.on(axis, [knots[n] for n in axis.lengths], degree, frequency, min(found.noise_share, 0.2))
+        signal = Signal(min(found.noise_share, 0.2), found.scale[i], float(axis.steps @ axis.lengths) / len(axis))
+        splines = Splines.on(axis, [knots[n] for n in axis.lengths], degree, signal)
         splines = replace(splines, starts=_patches(splines.starts, most[i]))
         # Uneven samples have uneven weights, so it takes more of them to represent the rest.
         per_interval = NODES_PER_INTERVAL[len(axes) - 1] * (1 if axis.is_even else 4)

@@ -97,13 +97,14 @@ _MEMORY = 6  # Each order beyond this loses more stability than it gains accurac
 
 def _adams_weights(phi: Modes, past: tuple[float, ...]) -> tuple[Modes, Floats, Modes]:
     "From values of N at these times, in steps: the weights of the prediction, of N at its end, and of the correction."
-    n, factorials = len(past), np.cumprod([1, *range(1, len(past) + 1)])
-    scale = max(-past[-1], 1.0) ** -np.arange(n)
-    to_powers = scale[:, None] * np.linalg.inv(np.vander(past, increasing=True) * scale)
-    vanishing = np.poly(past)[::-1]
-    mixes = np.vstack([np.pad(to_powers.T, ((0, 0), (0, 1))), vanishing / vanishing.sum()]) * factorials
-    weights = mixes.dot(phi[: n + 1].reshape(n + 1, -1))
-    return weights[:-1], to_powers.sum(axis=0), weights[-1]
+    n, times = len(past), np.array([*past, 1.0])
+    scale, powers = max(-past[-1], 1.0) ** -np.arange(n + 1), np.zeros((n + 1, n + 1))
+    table = (times[:, None] ** np.arange(n + 1)) * scale
+    # Each row is the polynomial that is one at its own time, and zero at the others. Only the last knows of the end.
+    powers[:n, :n], powers[n] = np.linalg.inv(table[:n, :n]).T, np.linalg.inv(table)[:, n]
+    powers *= scale
+    weights = (powers * [math.factorial(j) for j in range(n + 1)]).dot(phi[: n + 1].reshape(n + 1, -1))
+    return weights[:-1], powers[:n].sum(axis=1), weights[-1]
 
 
 @kernel
@@ -118,8 +119,10 @@ def _extrapolate(rates: Modes, ahead: Modes, at_end: Floats, predicted: Modes, e
 
 def _march_adams(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Iterator[Modes]:
     "As `_march`."
-    shape, linear = state.shape, pde.linear.ravel()
-    tables = lru_cache(maxsize=4)(lambda h: (np.exp(h * pde.linear), h * _phi(h * linear, _MEMORY + 1)))
+    shape, (distinct, places) = state.shape, np.unique(pde.linear.ravel(), return_inverse=True)  # Most modes have twins
+    tables = lru_cache(maxsize=4)(
+        lambda h: (np.exp(h * pde.linear), (h * _phi(h * distinct, _MEMORY + 1)).take(places, 1))
+    )
     weights = lru_cache(maxsize=4)(lambda h, past: _adams_weights(tables(h)[1], past))
     rates, lengths = np.empty((_MEMORY, state.size), complex), list[float]()
     rates[0], expected = pde.nonlinear(state).ravel(), np.empty(state.size, complex)

@@ -37,14 +37,16 @@ class FourierGrid:
         self.fineness = np.max([2 * np.abs(waves) / n for waves, n in zip(self.waves, shape, strict=True)], axis=0)
 
     def modes(self, values: Floats) -> Modes:
-        if len(self.shape) == 1:  # On a short line, the general routine spends longer on its arguments than on the work
-            return (np.fft.rfft if self.is_real else np.fft.fft)(values, norm="forward")
-        return (fft.rfftn if self.is_real else fft.fftn)(values, axes=self._axes, norm="forward")
+        # One axis at a time is faster than the routines for several, which spend long on their arguments.
+        modes = (np.fft.rfft if self.is_real else np.fft.fft)(values, norm="forward")
+        for axis in self._axes[:-1]:
+            np.fft.fft(modes, axis=axis, norm="forward", out=modes)
+        return modes
 
     def values(self, modes: Modes) -> Any:
-        if len(self.shape) == 1:
-            return (np.fft.irfft if self.is_real else np.fft.ifft)(modes, self.shape[0], norm="forward")
-        return (fft.irfftn if self.is_real else fft.ifftn)(modes, self.shape, axes=self._axes, norm="forward")
+        for axis in self._axes[:-1]:
+            modes = np.fft.ifft(modes, axis=axis, norm="forward")
+        return (np.fft.irfft if self.is_real else np.fft.ifft)(modes, self.shape[-1], norm="forward")
 
     def symbol(self, axes: Axes) -> Modes:
         "What a derivative multiplies each mode by."
