@@ -11,10 +11,15 @@ addEventListener("load", () => {
       cell.dataset.column = names.join(" ").trim();
     }
   }
+  // Sentences in three columns do fit, at a word to the line.
+  const isProse = (table) =>
+    table.rows[0].cells.length > 2 && [...table.querySelectorAll("td")].some((cell) => cell.textContent.length > 80);
   const phone = matchMedia("(max-width: 767px)");
   function stack() {
     for (const table of tables) table.classList.remove("stacked");
-    const tooWide = tables.filter((table) => phone.matches && table.scrollWidth > table.clientWidth + 1);
+    const tooWide = tables.filter(
+      (table) => phone.matches && (isProse(table) || table.scrollWidth > table.clientWidth + 1),
+    );
     for (const table of tooWide) table.classList.add("stacked");
     return tooWide.length;
   }
