@@ -107,7 +107,7 @@ class Choice:
     prior: SupportPrior
     about: Linearised  # About the best of them
     costs: dict[Support, float]  # Best first
-    gaps: dict[Support, float]  # The part of each cost that is due to a worse fit than the best one's
+    gaps: dict[Support, float]  # For those that lack a term of the best, the part of the cost due to a worse fit
     own: dict[Support, Linearised] = field(default_factory=dict)
 
     @property
@@ -190,5 +190,6 @@ def choose(
     costs = dict(sorted(costs.items(), key=lambda item: item[1]))
     if (winner := next(iter(costs))) not in own:
         own[winner] = settle(rows, plain, winner, about)
-    gaps = {each: gaps[each] if each in gaps else _gap(about, winner, each, variance) for each in costs}
+    others = [each for each in costs if not set(winner) <= set(each)]
+    gaps = {each: gaps[each] if each in gaps else _gap(about, winner, each, variance) for each in others}
     return Choice(rows, prior, own[winner], costs, gaps, own)

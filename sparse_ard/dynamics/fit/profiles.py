@@ -172,7 +172,7 @@ def _without_repeats(choice: Choice, n_plain: int) -> Choice:
         rest = _apart(table, [k for k, j in enumerate(support) if j >= n_plain])
         kept = tuple(j for k, j in enumerate(support) if j >= n_plain or rest[:, k].any())
         costs.setdefault(kept, cost)
-        gaps.setdefault(kept, choice.gaps[support])
+        gaps.setdefault(kept, choice.gaps.get(support, np.inf))
     return replace(choice, costs=costs, gaps=gaps)
 
 

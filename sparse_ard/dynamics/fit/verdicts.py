@@ -109,8 +109,8 @@ def _rival(choice: Choice, drifts: bool) -> Support | None:
     ties = [
         each
         for each, _ in others
-        if (choice.gaps[each] < CLOSE and fraction(best) < 0.25) or fraction(each) < exact
         if len(each) <= largest and not set(best) <= set(each)
+        if (choice.gaps[each] < CLOSE and fraction(best) < 0.25) or fraction(each) < exact
     ]
     close = [each for each, cost in others[:1] if cost < least + CLOSE]
     return min(ties if drifts and ties else close or ties, key=choice.prior.cost, default=None)

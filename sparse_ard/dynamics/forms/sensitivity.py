@@ -143,7 +143,6 @@ def _rate(values: Floats, windows: Windows, along: int) -> Floats:
 
 # %% ../../../nbs/dynamics/forms/08_sensitivity.ipynb #01eaf85c
 Fields = dict[Orders, Floats]  # The w, each (n_errors, nodes…)
-_AT_ONCE = 2**18  # Values of the slopes, which then stay in the cache
 
 
 class Sensitivity:
@@ -264,11 +263,12 @@ class Sensitivity:
         errors, kept = self._mixed(errors), self._system.kept
         change = np.zeros((len(kept), len(self._system.columns)), self._system.matrix.dtype, order="F")
         for orders, (used, columns, mixes) in self._gathered.items():
-            moved = [
-                contract(self._slopes[some] * errors[self._source[some]], self._weights[orders]).reshape(
-                    len(change), -1
+            weights = self._weights[orders]
+            if len(weights) == 1:  # On a long line, one slope at a time stays in the cache
+                moved = np.array([weights[0] @ (self._slopes[i] * errors[self._source[i]]) for i in used]).T
+            else:
+                moved = contract(
+                    self._slopes[used] * (errors[self._source[used]] if errors[1:].size else errors), weights
                 )
-                for some in np.array_split(used, min(len(used), len(used) * errors[0].size // _AT_ONCE + 1))
-            ]
-            change[:, columns] += np.hstack(moved) @ mixes
+            change[:, columns] += moved.reshape(len(change), -1) @ mixes
         return real_rows(change if kept.all() else change[kept])
