@@ -28,6 +28,7 @@ class Kind(IntEnum):
 _size_costs = lru_cache(4)(size_costs)
 KIND_COST = np.array([0.0, 3.0, 9.0, 3.0])  # Odds of about 1 in 5, or 1 in 100 for the one that excuses most
 LEVEL_COST = np.array([0.0, 1.0, 1.0, 4.0])  # Driving noise could be of any of eight decades, and is known to one
+_UNLIKE_COST = 2.0  # For a variable without proportional noise, where others have it: instruments are alike
 
 
 def _count_cost(n_chosen: int, n_places: int) -> float:
@@ -73,5 +74,6 @@ class Errors:
     def cost(self) -> float:
         "−2 ln of the prior probability of this model."
         n_levels = np.count_nonzero(self.levels, axis=1)
-        cost = float(KIND_COST @ (n_levels > 0) + LEVEL_COST @ n_levels)
+        n_unlike = -n_levels[Kind.PROPORTIONAL] % self.levels.shape[1]
+        cost = float(KIND_COST @ (n_levels > 0) + LEVEL_COST @ n_levels + _UNLIKE_COST * n_unlike)
         return cost if self.wild is None else cost + _count_cost(np.count_nonzero(self.wild), self.wild.size)

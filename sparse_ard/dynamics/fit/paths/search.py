@@ -141,7 +141,7 @@ def try_stiff(search: Search) -> None:
         if is_precise and best.drift[i] > 0 and best.solution.is_smooth(i) and (values := cancelling_terms(best, i)):
             search.attempt(_with(best.estimate, {i: values}))
 
-
+# %% ../../../../nbs/dynamics/fit/paths/10_search.ipynb #04e893bb
 def _relaxing(fit: Fit, i: int) -> Values:
     "An equation that draws its variable, within a step, to the linear function of the others that is nearest it."
     setting = fit.system.setting
@@ -163,10 +163,10 @@ def try_fast(search: Search) -> None:
         is_simple = all(j < setting.n_plain and setting.candidates[j].term.degree < 3 for j in best.system.supports[i])
         if (best.drift[i] or not is_simple) and setting.series.seen[:, i].any():
             view = loosely(setting, _with(best.estimate, {i: _relaxing(best, i)}), 0.01, 8)
-            if view and search.improve(view, False, 2):
+            if view and search.improve(view, False, 4):
                 search.climb()
 
-
+# %% ../../../../nbs/dynamics/fit/paths/10_search.ipynb #cac7f5b5
 _FEW = 40  # Samples, below which a linearisation says little, and fits are cheap
 _MOST_DENSE = {1: 700, 2: 700, 3: 120}  # Coefficients, by degree
 

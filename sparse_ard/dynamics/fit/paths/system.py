@@ -6,6 +6,7 @@
 __all__ = ['Values', 'Setting', 'Estimate', 'Unknowns', 'System']
 
 # %% ../../../../nbs/dynamics/fit/paths/03_system.ipynb #fbff0cbd
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +17,15 @@ import numpy as np
 from ...data.errors import Errors, Kind
 from ...data.series import Series
 from ..choice import Support
-from ..prior import NEGLIGIBLE, cauchy, coefficient_scales, mixture_cost, term_prior, term_sizes
+from sparse_ard.dynamics.fit.prior import (
+    NEGLIGIBLE,
+    cauchy,
+    coefficient_scales,
+    mixture_cost,
+    repeat_cost,
+    term_prior,
+    term_sizes,
+)
 from ...forms.likelihood import Linear, Ridge
 from ...forms.path import Shots, Terms, driving_modes, shoot
 from ...model.shapes import Candidate, Parameter
@@ -56,9 +65,15 @@ class Setting:
 
     def mixture_cost(self, supports: Iterable[Support]) -> float:
         "What the equations pay together, beyond the `prior` of each."
-        is_shape = [j >= self.n_plain for support in supports for j in support]
-        has_choice = len(self.candidates) > self.n_plain
-        return mixture_cost(sum(is_shape), len(is_shape) - sum(is_shape)) * has_choice
+        terms, n = [j for support in supports for j in support], len(self.candidates)
+        n_shapes, counts = sum(j >= self.n_plain for j in terms), Counter(filter(self._is_nonlinear.item, terms))
+        repeated = [j for j, count in counts.items() for _ in range(count - 1)]
+        cost = repeat_cost(np.exp(-self.extra_cost[repeated] / 2) / n, len(counts)) if repeated else 0.0
+        return cost + mixture_cost(n_shapes, len(terms) - n_shapes) * (n > self.n_plain)
+
+    @cached_property
+    def _is_nonlinear(self) -> Mask:
+        return np.array([j >= self.n_plain or each.term.degree > 1 for j, each in enumerate(self.candidates)])
 
     @cached_property
     def may_be_driven(self) -> Mask:

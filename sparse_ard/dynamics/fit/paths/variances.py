@@ -124,7 +124,7 @@ _INDISPENSABLE = 20  # Degrees of freedom that a kind has taken, beyond which dr
 
 
 def _other_kinds(solution: Solution, correlated: bool) -> Iterator[Errors]:
-    "Models of the noise that add a kind which the residuals hint at, or drop one."
+    "Models of the noise that add a kind which the residuals hint at, drop one, or exchange two."
     errors, series, scores = solution.errors, solution.linear.series, _Scores(solution)
     absent = errors.levels <= np.outer(np.arange(len(Kind)) == Kind.ADDITIVE, series.floor)
     if (hinted := absent & (scores.ratio > 1.05)).any():
@@ -136,6 +136,10 @@ def _other_kinds(solution: Solution, correlated: bool) -> Iterator[Errors]:
     for kind in Kind.PROPORTIONAL, Kind.CORRELATED, Kind.DRIVING:
         if errors.has(kind) and np.sum(errors.levels[kind] * scores.expected[kind]) < _INDISPENSABLE:
             yield errors.with_level(kind, 0)
+    if errors.has(Kind.PROPORTIONAL) and (unlike := absent[Kind.PROPORTIONAL] & series.seen.any(axis=0)).any():
+        share = errors.levels[Kind.ADDITIVE] / solution.linear.squares.mean(axis=0)
+        alike = errors.with_level(Kind.PROPORTIONAL, np.where(unlike, share, errors.levels[Kind.PROPORTIONAL]))
+        yield alike.with_level(Kind.ADDITIVE, np.where(unlike, series.floor, errors.levels[Kind.ADDITIVE]))
     dof = np.where(errors.levels[Kind.DRIVING] > 0, (errors.levels * scores.expected)[Kind.DRIVING], np.inf)
     if np.count_nonzero(dof < np.inf) > 1 and dof.min() < _INDISPENSABLE:
         yield errors.with_level(Kind.DRIVING, errors.levels[Kind.DRIVING] * (dof > dof.min()))
