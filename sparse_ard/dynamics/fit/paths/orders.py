@@ -116,7 +116,7 @@ def _with_velocities(job: Job, first: Search) -> Search:
     if not fails and (n > 1 or (len(fit.solution.step) < 3 and not fit.is_rough)):
         return first
     degree = min(job.options.get("degree") or 5, highest_degree(replace(job.known.variables, order=2)))
-    to_beat = fit.cost - DEEPER * (bool(fit.terms) + (not fails))
+    to_beat = fit.cost - DEEPER * bool(fit.terms)
     # Linear terms alone are quick to search, and cheap in so small a library. What fails there fails in full.
     for options in [{"degree": 1, "functions": ()}] * (not fails) + [{"degree": degree}]:
         second = replace(job, options={**job.options, **options}).search(to_beat, order=2)
