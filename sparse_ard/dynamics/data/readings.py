@@ -33,17 +33,19 @@ class _Column(NamedTuple):
         "The least difference between two values, and their range. Infinity and zero for one that is only switched."
         if len(levels := np.unique(self.y[~np.isnan(self.y)])) < _FLICKER:
             return np.inf, 0
-        return max(np.diff(levels).min(), RESOLUTION * np.ptp(levels)), np.ptp(levels)
+        span = float(np.ptp(levels))
+        return max(float(np.diff(levels).min()), RESOLUTION * span), span
 
 
 def _clipped(column: _Column, limit: float, starts: Mask) -> Mask | None:
     y, at = column.y, column.y == limit
-    if np.count_nonzero(at[1:] & at[:-1]) < max(2, np.count_nonzero(y[1:] == y[:-1]) / 10):  # Or all values repeat
+    if np.sum(at[1:] & at[:-1]) < max(2, int(np.sum(y[1:] == y[:-1])) / 10):  # Or all values repeat
         return None
     for run in np.split(at, np.flatnonzero(starts) + 1)[1:]:
         run &= ~np.logical_and.accumulate(run) if column.may_rest or run[:-1].all() else True
     (step, span), edges = column.grid(), np.abs(np.diff(y))[at[1:] != at[:-1]]
-    if np.count_nonzero(edges > _SPEED * step) < max(np.count_nonzero(edges <= _SPEED * step), 1):
+    n_abrupt = np.count_nonzero(edges > _SPEED * step)
+    if not n_abrupt or 2 * n_abrupt < np.count_nonzero(~np.isnan(edges)):
         return None
     return at | (binary_closing(at, np.ones(_FLICKER)) & (np.abs(y - limit) < _NEAR * span))
 
@@ -73,7 +75,7 @@ def _filled_in(column: _Column, t: Floats) -> Mask | None:
         return None
     step = column.grid()[0]
     is_straight = (bend < 1.5 * step) & (np.abs(np.diff(y, prepend=np.nan)) > _SPEED * step)
-    ends = np.flatnonzero(np.diff(is_straight)).reshape(-1, 2) + [0, 1]
+    ends = np.flatnonzero(np.diff(is_straight)).reshape(-1, 2) + np.arange(2)
     corners = bend[ends] > _CORNER * step
     n_left = np.count_nonzero(~np.isnan(y) & ~is_straight)
     is_filled = np.count_nonzero(corners) > corners.size / 2 and np.count_nonzero(is_straight) > 1.5 * len(ends)

@@ -110,7 +110,7 @@ def _of_time(times: Floats, controls: Sequence[Term]) -> Iterator[Candidate]:
 
 
 def _switch(times: Floats) -> Candidate:
-    span, step = np.ptp(times), np.median(np.abs(np.diff(times)))
+    span, step = float(np.ptp(times)), np.median(np.abs(np.diff(times)))
     gentlest, sharpest = np.log(16 / span), np.log(max(8 / step, 64 / span))
     gain = Parameter("a", sharpest, 1.5, True, (gentlest, sharpest), stride=1)
     moment = Parameter("m", times.min() + span / 2, span / 2, False, (times.min(), times.max()), stride=span / 16)

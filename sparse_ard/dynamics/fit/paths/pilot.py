@@ -74,7 +74,7 @@ class Pilot(NamedTuple):
 def pilot_of(series: Series, wild: bool = True) -> Pilot:
     "Smooth each variable alone. A hidden one is left at zero."
     derivatives, extra, variance = np.zeros((3, *series.y.shape)), np.zeros(series.y.shape), series.floor.copy()
-    for i in np.flatnonzero(series.seen.sum(axis=0) > 1):
+    for i in np.flatnonzero(series.seen.sum(axis=0) > 1).tolist():
         solution = smoothed(series, i, wild)
         derivatives[..., i], variance[i] = solution.path.T, solution.errors.levels[Kind.ADDITIVE, 0]
         if solution.errors.wild is not None:

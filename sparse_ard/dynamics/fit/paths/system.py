@@ -37,7 +37,6 @@ from ....runtime import Floats, Ints, Mask
 
 # %% ../../../../nbs/dynamics/fit/paths/03_system.ipynb #9d077068
 Values = Mapping[int, Floats]  # For each term of one equation: its coefficient, and then its own parameters
-_EXPECTED_TERMS = 3  # In an equation: a gain, a loss and a coupling. One with none is rare
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +58,7 @@ class Setting:
     @cached_property
     def prior(self) -> SupportPrior:
         is_shape = [j >= self.n_plain for j in range(len(self.candidates))]
-        return term_prior(
-            [each.complexity for each in self.candidates], is_shape, min(_EXPECTED_TERMS, len(is_shape) / 2)
-        )
+        return term_prior([each.complexity for each in self.candidates], is_shape)
 
     def mixture_cost(self, supports: Iterable[Support]) -> float:
         "What the equations pay together, beyond the `prior` of each."
