@@ -7,6 +7,9 @@ from scipy.integrate import solve_ivp
 from test_dynamics_paths import assert_rates, noisy, solve
 
 import sparse_ard as sa
+from sparse_ard.dynamics.data.readings import measured_only
+from sparse_ard.dynamics.model.record import Training
+from sparse_ard.dynamics.model.variables import Variables
 
 
 def kicked(rate, start, t, kicks):
@@ -119,3 +122,23 @@ def test_a_fast_variable_that_follows_the_others():
     factors = 1 + 0.03 * np.random.default_rng(0).normal(size=(3, 150, 3))
     truth = {"x0'": {"x1": -4, "x2": -4}, "x1'": {"x0": 4, "x1": -1}, "x2'": {"1": 1, "x2": -24, "x0*x2": 4}}
     assert_rates([sa.discover_ode(clean * each, t, functions=()) for each in factors], truth, exact=0.6, covered=0.6)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda y, _: np.char.mod("%.2g", y).astype(float),
+        lambda y, _: np.char.mod("%.3g", y).astype("float32"),
+        lambda y, rng: rng.poisson(3 * y),
+        lambda y, rng: np.log1p(rng.poisson(3 * y)),
+    ],
+    ids=["two figures", "three figures", "counts", "log counts"],
+)
+def test_repeats_that_rounding_explains_are_kept(written):
+    rng, flagged = np.random.default_rng(0), []
+    for _ in range(60):
+        t = np.linspace(0, 10, rng.integers(40, 600))
+        y = rng.uniform(5, 50) * np.exp(-rng.uniform(0.1, 0.6) * t) * (1.5 + np.sin(rng.uniform(0, 2) * t))
+        column = written(y * (1 + 0.003 * rng.normal(size=len(t))), rng).astype(float)[:, None]
+        flagged.append(bool(measured_only(Training((column,), (t,)), Variables(("x",)))[1]))
+    assert np.mean(flagged) <= 0.05

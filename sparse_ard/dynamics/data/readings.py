@@ -7,34 +7,69 @@ __all__ = ['measured_only']
 
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #21176ea1
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import binary_closing
+from scipy.ndimage import binary_closing, minimum_filter1d
 
+from .errors import KIND_COST, jumps_cost
 from .series import RESOLUTION
 from ..model.record import Training
 from ..model.variables import Variables
-from ...runtime import Floats, Mask
+from ...runtime import Floats, Ints, Mask
 
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #c7040d16
-_SPEED = 2.5  # Steps of rounding. Noise alone makes a settled reading flicker by two
-_FLICKER, _NEAR = 7, 0.1  # Samples in which noise nearly always crosses back; and a part of the range
+_FLICKER = 7  # Samples in which noise nearly always crosses back
 
 
-class _Column(NamedTuple):
+def _last_figure(levels: Floats) -> Floats | float:
+    "The worth of each value's last significant figure. Zero if they have more figures than single precision."
+    decade = 10 ** np.floor(np.log10(np.abs(levels) + 1e-300) + 1e-9)
+    mantissa = (levels / decade)[:: 1 + len(levels) // 1000]
+    exact = (n for n in range(7) if np.allclose(mantissa, mantissa.round(n), rtol=2e-7 * (n < 5) + 1e-12, atol=0))
+    return next((decade / 10**n for n in exact), 0.0)
+
+
+@dataclass(frozen=True)
+class _Column:
     "One variable's runs end to end, with a NaN before each."
 
     y: Floats
     may_rest: bool
 
-    def grid(self) -> tuple[float, float]:
-        "The least difference between two values, and their range. Infinity and zero for one that is only switched."
+    @cached_property
+    def step(self) -> Floats:
+        "To which each sample was rounded. Infinite for a variable that is only switched."
         if len(levels := np.unique(self.y[~np.isnan(self.y)])) < _FLICKER:
-            return np.inf, 0
-        span = float(np.ptp(levels))
-        return max(float(np.diff(levels).min()), RESOLUTION * span), span
+            return np.full(len(self.y), np.inf)
+        gaps, n_visits = np.diff(levels, append=np.inf), np.count_nonzero(np.abs(np.diff(self.y)) > 0)
+        nearest = minimum_filter1d(gaps, 2) if n_visits > 1.5 * len(levels) else gaps.min()
+        step = np.maximum(np.maximum(nearest, RESOLUTION * np.ptp(levels)), _last_figure(levels))
+        return np.interp(self.y, levels, step) if step.ndim else np.broadcast_to(step, self.y.shape)
+
+    @cached_property
+    def roughness(self) -> float:
+        "The usual second difference where the readings move, in steps."
+        change = np.diff(self.y)
+        moves = np.abs(change[1:] * change[:-1]) > 0
+        return float(np.median(np.abs(np.diff(change) / self.step[1:-1])[moves])) if moves.any() else 0.0
+
+# %% ../../../nbs/dynamics/data/08_readings.ipynb #c30228d9
+def _surprise(n_repeats: Ints, change: Floats, roughness: float) -> Floats:
+    "How far the cost falls if each stretch of repeats is a fault. The `change` beside it is in steps."
+    counted = np.minimum(n_repeats, np.maximum(change / np.e, 1))
+    if_noisy = n_repeats * np.log(np.minimum(change, roughness).clip(1))
+    return np.nan_to_num(2 * np.maximum(counted * np.log((change / counted).clip(1)), if_noisy))
+
+
+def _stretches(mask: Mask) -> Ints:
+    "(n, 2) the first index of each stretch, and the one after its last."
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+# %% ../../../nbs/dynamics/data/08_readings.ipynb #7402dd12
+_SPEED = 2.5  # Steps. Noise alone makes a settled reading flicker by two
+_NEAR = 0.1  # Of the range
 
 
 def _clipped(column: _Column, limit: float, starts: Mask) -> Mask | None:
@@ -43,26 +78,32 @@ def _clipped(column: _Column, limit: float, starts: Mask) -> Mask | None:
         return None
     for run in np.split(at, np.flatnonzero(starts) + 1)[1:]:
         run &= ~np.logical_and.accumulate(run) if column.may_rest or run[:-1].all() else True
-    (step, span), edges = column.grid(), np.abs(np.diff(y))[at[1:] != at[:-1]]
-    n_abrupt = np.count_nonzero(edges > _SPEED * step)
-    if not n_abrupt or 2 * n_abrupt < np.count_nonzero(~np.isnan(edges)):
+    stretches = _stretches(at)
+    edges = np.abs(np.diff(y, prepend=np.nan, append=np.nan))[stretches] / column.step[stretches[:, :1]]
+    gain = _surprise(np.diff(stretches)[:, 0] - 1, np.fmax.reduce(edges, axis=1), column.roughness).sum()
+    if gain < KIND_COST.max() or np.sum(edges > _SPEED) < np.sum(edges <= _SPEED):
         return None
-    return at | (binary_closing(at, np.ones(_FLICKER)) & (np.abs(y - limit) < _NEAR * span))
+    return at | (binary_closing(at, np.ones(_FLICKER)) & (np.abs(y - limit) < _NEAR * (np.nanmax(y) - np.nanmin(y))))
 
-# %% ../../../nbs/dynamics/data/08_readings.ipynb #c30228d9
+# %% ../../../nbs/dynamics/data/08_readings.ipynb #013667a9
 def _stale(column: _Column) -> Mask | None:
     change = np.abs(np.diff(column.y, prepend=np.nan, append=[np.nan, np.nan]))
-    if (n_repeats := np.count_nonzero(repeats := change == 0)) < 2:
+    if np.count_nonzero(repeats := change == 0) < 2:
         return None
-    step, exits = column.grid()[0], np.flatnonzero(~repeats[:-1])
-    catches_up = (change[exits] > _SPEED * step) & (change[exits] > 2 * change[exits + 1])
+    first, after = _stretches(repeats).T
+    catch_up = change[after] * (change[after] > 2 * change[after + 1])
     if not column.may_rest:  # Or it never moves again, although it came in at speed
-        catches_up |= np.isnan(change[exits]) & (change[np.roll(exits, 1)] > _SPEED * step)
-    is_stale = repeats[:-2] & catches_up[np.searchsorted(exits, np.arange(len(column.y)))]
-    return is_stale if n_repeats > np.count_nonzero((change > 0) & (change < 1.5 * step)) else None
+        catch_up = np.where(np.isnan(change[after]), change[first - 1], catch_up)
+    gains = _surprise(after - first, catch_up / column.step[first], column.roughness)
+    order = np.argsort(-gains)[: np.count_nonzero(gains)]
+    balance = np.append(0, np.cumsum(gains[order]) - [jumps_cost(k + 1, len(column.y)) for k in range(len(order))])
+    is_stale = np.zeros(len(column.y), bool)
+    for k in order[: np.argmax(balance)]:
+        is_stale[first[k] : after[k]] = True
+    return is_stale
 
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #abc9bec6
-_CORNER = 100  # Steps of rounding
+_CORNER = 100  # Steps
 _MANY = 20  # Values that must be left
 
 
@@ -73,10 +114,10 @@ def _filled_in(column: _Column, t: Floats) -> Mask | None:
     typical = np.nanquantile(np.append(bend[:: 1 + len(y) // 10_000], 0), 0.99)
     if np.count_nonzero(bend < typical / _CORNER) < 2:
         return None
-    step = column.grid()[0]
+    step = column.step
     is_straight = (bend < 1.5 * step) & (np.abs(np.diff(y, prepend=np.nan)) > _SPEED * step)
-    ends = np.flatnonzero(np.diff(is_straight)).reshape(-1, 2) + np.arange(2)
-    corners = bend[ends] > _CORNER * step
+    ends = _stretches(is_straight) - np.array([1, 0])
+    corners = bend[ends] > _CORNER * step[ends]
     n_left = np.count_nonzero(~np.isnan(y) & ~is_straight)
     is_filled = np.count_nonzero(corners) > corners.size / 2 and np.count_nonzero(is_straight) > 1.5 * len(ends)
     return is_straight if is_filled and n_left >= max(_MANY, column.may_rest * len(y) / 2) else None
