@@ -1,5 +1,7 @@
 """A record gives its law although the state was made to jump, something was switched, or readings are false."""
 
+from itertools import accumulate
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,3 +144,69 @@ def test_repeats_that_rounding_explains_are_kept(written):
         column = written(y * (1 + 0.003 * rng.normal(size=len(t))), rng).astype(float)[:, None]
         flagged.append(bool(measured_only(Training((column,), (t,)), Variables(("x",)))[1]))
     assert np.mean(flagged) <= 0.05
+
+
+def subjects(rate, numbers, start, t, scatter, seed):
+    rng = np.random.default_rng(seed)
+    own = np.multiply(numbers, np.exp(scatter * rng.normal(size=(4, len(numbers)))))
+    starts = start * np.exp(0.3 * rng.normal(size=4))
+    clean = [solve(lambda x, _, p=p: [rate(x, *p)], [x0], t) for p, x0 in zip(own, starts, strict=True)]
+    return [each + 0.01 * start * rng.normal(size=each.shape) for each in clean], own
+
+
+def test_runs_with_rates_of_their_own(tmp_path):
+    t, n_right, errors = np.linspace(0, 12, 40), 0, []
+    for seed in range(4):
+        runs, own = subjects(lambda x, k: -k * x, [0.25], 8, t, 0.25, seed)
+        found = sa.discover_ode(runs, t)
+        if found.terms.keys() == {"x0'"} and found.terms["x0'"].keys() == {"x0"}:
+            n_right += 1
+            errors += [found.in_run(k).terms["x0'"]["x0"] / -own[k, 0] - 1 for k in range(4)]
+    assert n_right >= 3
+    assert np.abs(errors).max() < 0.05
+    assert "The runs differ in c1" in str(found)
+    found.save(tmp_path / "runs.json")
+    again = sa.load_equations(tmp_path / "runs.json").refit(runs[:2], t)
+    assert again.parameters["c1"] == pytest.approx(found.parameters["c1"][:2], rel=0.01)
+
+
+def test_runs_that_are_alike_stay_pooled():
+    t = np.linspace(0, 12, 40)
+    runs = [subjects(lambda x, v, k: -v * x / (k + x), [2, 3], 12, t, 0, seed)[0] for seed in range(4)]
+    assert sum(sa.discover_ode(each, t).terms["x0'"].keys() == {"x0/(K1 + x0)"} for each in runs) >= 3
+    assert not any("runs differ" in str(sa.discover_ode(each[:2], t)) for each in runs[:2])
+
+
+def test_an_infusion_that_nobody_recorded():
+    t = np.linspace(0, 50, 120)
+    clean = solve(lambda x, s: [-0.15 * x + 2 * (10 < s < 25)], [6], t)
+    found = sa.discover_ode(noisy(clean, 0.02, 0), t)
+    assert found.terms["x0'"]["x0"] == pytest.approx(-0.15, rel=0.05)
+    assert [found.parameters["m1"], found.parameters["off1"]] == pytest.approx([10, 25], abs=0.3)
+    assert "The law changes partway through" in str(found)
+    assert found.parameter_intervals()["a1"][0] > 0
+    _, low, high = found.forecast([60.0])
+    assert -0.1 < low.to_numpy().item() < high.to_numpy().item() < 0.3
+
+
+def test_a_population_that_dies_out():
+    def counts(rng):
+        return np.array(list(accumulate(range(59), lambda x, _: rng.poisson(0.85 * x), initial=200)))
+
+    found = [sa.discover_recurrence(counts(np.random.default_rng(seed))) for seed in range(5)]
+    assert sum(each.terms["x0[n+1]"] == pytest.approx({"x0[n]": 0.85}, abs=0.06) for each in found) >= 4
+
+
+def test_a_logarithm_of_a_state_that_starts_in_the_noise():
+    t = np.linspace(0, 15, 40)
+    clean = solve(lambda x, _: [x * (1 - 0.3 * np.log(x))], [0.3], t)
+    found = [sa.discover_ode(noisy(clean, 0.02, seed), t, known={"x0'": "a*x0 - b*x0*log(x0)"}) for seed in range(8)]
+    assert sum(each.parameters == pytest.approx({"a": 1, "b": 0.3}, rel=0.15) for each in found) >= 7
+
+
+def test_readings_that_were_left_out_stay_in_the_result():
+    t = np.arange(0, 30, 0.5)
+    readings = noisy(10 * np.exp(-0.2 * t), 0.005, 0).clip(0.5)
+    found = sa.discover_ode(readings, t)
+    assert "samples were left out" in str(found.refit(degree=2))
+    np.testing.assert_array_equal(found.training_data().values[0].ravel(), readings.ravel())

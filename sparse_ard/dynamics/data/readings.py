@@ -14,7 +14,7 @@ import numpy as np
 from scipy.ndimage import binary_closing, minimum_filter1d
 
 from .errors import KIND_COST, jumps_cost
-from .series import RESOLUTION
+from .series import RESOLUTION, rounding_of
 from ..model.record import Training
 from ..model.variables import Variables
 from ...runtime import Floats, Ints, Mask
@@ -43,8 +43,10 @@ class _Column:
         "To which each sample was rounded. Infinite for a variable that is only switched."
         if len(levels := np.unique(self.y[~np.isnan(self.y)])) < _FLICKER:
             return np.full(len(self.y), np.inf)
-        gaps, n_visits = np.diff(levels, append=np.inf), np.count_nonzero(np.abs(np.diff(self.y)) > 0)
-        nearest = minimum_filter1d(gaps, 2) if n_visits > 1.5 * len(levels) else gaps.min()
+        gaps, change = np.diff(levels, append=np.inf), np.abs(np.diff(self.y))
+        is_coarse = len(np.unique(self.y[1:][change == 0])) > 2  # More values repeat than a sensor has limits
+        finest = gaps.min() if is_coarse else rounding_of(self.y, np.isnan(self.y))
+        nearest = minimum_filter1d(gaps, 2) if np.count_nonzero(change > 0) > 1.5 * len(levels) else finest
         step = np.maximum(np.maximum(nearest, RESOLUTION * np.ptp(levels)), _last_figure(levels))
         return np.interp(self.y, levels, step) if step.ndim else np.broadcast_to(step, self.y.shape)
 
@@ -92,8 +94,9 @@ def _stale(column: _Column) -> Mask | None:
         return None
     first, after = _stretches(repeats).T
     catch_up = change[after] * (change[after] > 2 * change[after + 1])
-    if not column.may_rest:  # Or it never moves again, although it came in at speed
-        catch_up = np.where(np.isnan(change[after]), change[first - 1], catch_up)
+    if not column.may_rest:  # Or it never moves again, although it came in at speed and is not at a limit
+        is_inside = (np.nanmin(column.y) < column.y[first]) & (column.y[first] < np.nanmax(column.y))
+        catch_up = np.where(np.isnan(change[after]) & is_inside, change[first - 1], catch_up)
     gains = _surprise(after - first, catch_up / column.step[first], column.roughness)
     order = np.argsort(-gains)[: np.count_nonzero(gains)]
     balance = np.append(0, np.cumsum(gains[order]) - [jumps_cost(k + 1, len(column.y)) for k in range(len(order))])
@@ -125,7 +128,10 @@ def _filled_in(column: _Column, t: Floats) -> Mask | None:
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #4149401f
 def _faults(column: _Column, t: Floats, starts: Mask) -> Iterator[tuple[str, Mask | None]]:
     for limit in np.fmin.reduce(column.y), np.fmax.reduce(column.y):
-        yield f"sticks at {limit:g}, as a sensor does at its limit", _clipped(column, limit, starts)
+        yield (
+            f"sticks at {limit:g}, where a sensor's range ends or the law stops holding",
+            _clipped(column, limit, starts),
+        )
     yield "repeats old values, as a slow or stuck sensor does", _stale(column)
     yield "runs in straight lines, as if gaps were filled in", _filled_in(column, t)
 

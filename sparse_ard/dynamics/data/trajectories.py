@@ -17,7 +17,6 @@ from ...checks import check_count
 from .arguments import as_numbers, coordinates_of, holds_times, with_unit
 from .columns import as_table, names_columns, take_apart
 from .dates import as_times, origin_of
-from .readings import measured_only
 from .samples import Axis, Samples, check_length
 from ..model.record import Training
 from ..model.variables import Variables
@@ -55,7 +54,6 @@ def trajectory_samples(variables: Variables, given: Training, layout: str) -> Sa
     "The complete rows of checked trajectories."
     if any(np.isinf(table).any() for table in given.values):
         raise ValueError("x or controls holds infinity. Mark a missing value with NaN.")
-    given, notes = measured_only(given, variables)
     tables, times, fills = [], [], is_staggered(given)
     for table, t in zip(given.values, given.times, strict=True):
         measured = np.asarray(~np.isnan(table[:, : len(variables.names)]).all(axis=1))
@@ -75,7 +73,7 @@ def trajectory_samples(variables: Variables, given: Training, layout: str) -> Sa
     values = tuple((np.concatenate(tables) if tables[1:] else tables[0]).T)
     time = _split_at_switches(Axis.of(*times), values[len(variables.names) :])
     check_length(time, "x", least=LEAST_SAMPLES)
-    return Samples(variables, values, (time,), layout, given, notes=notes)
+    return Samples(variables, values, (time,), layout, given)
 
 # %% ../../../nbs/dynamics/data/04_trajectories.ipynb #1c9c17fc
 def with_variables(samples: Samples, variables: Variables) -> Samples:

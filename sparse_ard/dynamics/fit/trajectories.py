@@ -16,15 +16,17 @@ from typing import Any
 import numpy as np
 
 from ...checks import check_choice, check_count
+from ..data.readings import measured_only
 from ..data.samples import Samples
 from ..data.series import series_of
 from ..data.survey import survey
-from ..data.trajectories import is_staggered, with_variables
+from ..data.trajectories import is_staggered, trajectory_samples, with_variables
 from .paths.excerpts import search_by_excerpt
 from .paths.fixed import as_known, without_nameless
 from .paths.jumps import with_jumps
 from .paths.orders import Job
 from .paths.report import record_of
+from .paths.runs import with_runs_apart
 from .paths.setting import highest_degree
 from .regressions import fit_equations, library_for
 from ..io.known import Known, read_known
@@ -92,7 +94,10 @@ def _by_path(samples: Samples, job: Job) -> Record | None:
             search = search_by_excerpt(job, 1 if variables.lags or variables.hidden else survey(samples).scale[0])
         else:
             search = with_jumps(job)
-        return without_nameless(record_of(search, job.known.sides, samples, job.options)) if search else None
+        if search is None:
+            return None
+        apart = with_runs_apart(job, search, samples)
+        return apart or without_nameless(record_of(search, job.known.sides, samples, job.options))
 
 
 def _is_plain(record: Record) -> bool:
@@ -102,15 +107,9 @@ def _is_plain(record: Record) -> bool:
     )
 
 # %% ../../../nbs/dynamics/fit/20_trajectories.ipynb #a8d0508b
-@serial_blas()
-def fit_trajectories(
-    samples: Samples,
-    options: Mapping[str, Any],  # The keywords of `discover_ode` or `discover_recurrence`
-    models: Sequence[Model] | None = None,  # Whose terms are to be fitted, with no search
-    n_jobs: int | None = None,
-    progress: Progress = "auto",
+def _by_either(
+    samples: Samples, options: Mapping[str, Any], models: Sequence[Model] | None, n_jobs: int | None, progress: Progress
 ) -> Record:
-    "Choose a likelihood, and find or fit the equations with it."
     said = {name: options.get(name) for name in ("known", "bounds", "per_run", "start", "order", "extra_terms")}
     known = read_known(samples.variables, **said, n_runs=len(samples.given.times))
     known, guesses = (known, {}) if models is None else as_known(known, models)
@@ -137,3 +136,20 @@ def fit_trajectories(
     if found is None and method == "path":
         raise ValueError("These equations cannot be integrated along the data. Give bounds that keep them defined.")
     return found or by_regression(known.variables)
+
+
+@serial_blas()
+def fit_trajectories(
+    samples: Samples,
+    options: Mapping[str, Any],  # The keywords of `discover_ode` or `discover_recurrence`
+    models: Sequence[Model] | None = None,  # Whose terms are to be fitted, with no search
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+) -> Record:
+    "Choose a likelihood, and find or fit the equations with it. The result keeps even the readings that were left out."
+    measured, notes = measured_only(samples.given, samples.variables)
+    if not notes:
+        return _by_either(samples, options, models, n_jobs, progress)
+    kept = replace(trajectory_samples(samples.variables, measured, samples.layout), notes=(*notes, *samples.notes))
+    record = _by_either(kept, options, models, n_jobs, progress)
+    return replace(record, data=with_variables(samples, record.variables).given)

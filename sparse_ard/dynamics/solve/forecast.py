@@ -17,12 +17,12 @@ from scipy.linalg import block_diag
 from ...checks import check_level
 from ..data.arguments import check_times
 from ..data.dates import origin_of
-from ..model.intervals import credible_models
+from ..model.intervals import credible_models, scales_in
 from ..model.record import Model, Parameter, Record, one_run
 from ..model.terms import variable
 from .blow_up import BlowUpError
 from .controls import Control, Sampled, read_controls, training_controls
-from .ode_solver import solve_ode
+from .ode_solver import solve_ode, with_soft_signs
 from .simulation import steps_of
 from .states import state_table, time_index
 from ...runtime import Floats
@@ -57,13 +57,17 @@ def _futures(record: Record, rng: np.random.Generator) -> Iterator[tuple[Floats,
         names, mean, cov = _numbers(models)
         cov = block_diag(np.diag(path.std[-1] ** 2), cov) if pick.any() or path.end_cov is None else path.end_cov
         ends = np.cumsum([path.mean.shape[1], *(len(model.terms) for model in models)])
-        for draw in np.append(path.mean[-1], mean) + _normal(cov, count, rng):
+        mean, scales = np.append(path.mean[-1], mean), set[str]().union(*map(scales_in, models))
+        moves, logged = _normal(cov, count, rng), [ends[-1] + k for k, name in enumerate(names) if name in scales]
+        moves[:, logged] = mean[logged] * np.expm1(moves[:, logged] / mean[logged])
+        for draw in mean + moves:
             state, *coefs, values = np.split(draw, ends)
             parameters = {name: Parameter(value, 0.0) for name, value in zip(names, values, strict=True)}
             yield state, [replace(m, coef=c, parameters=parameters) for m, c in zip(models, coefs, strict=True)]
 
 # %% ../../../nbs/dynamics/solve/22_forecast.ipynb #3b30a722
 _MOST_STEPS = 2000  # In one future. Pushes are as far apart as the samples were, unless that would make more
+_SOFTNESS = 1e-3  # Of a state's spread. A sharper sign chatters where friction holds the state at rest
 
 
 def _spread_of(record: Record, times: Floats, controls: list[Control]) -> Floats:
@@ -78,6 +82,8 @@ def _spread_of(record: Record, times: Floats, controls: list[Control]) -> Floats
     variables = replace(variables, controls=variables.controls + tuple(variables.unused(f"push {i}") for i in driving))
     futures = []
     for state, models in _futures(record, rng):
+        if not variables.lags and any(node.value == "sign" for m in models for t in m.terms for node in t.nodes()):
+            models = with_soft_signs(variables, models, _SOFTNESS * record.paths[0].mean.std(axis=0))
         for i, term in terms.items():
             models[i] = replace(models[i], terms=(*models[i].terms, term), coef=np.append(models[i].coef, driving[i]))
         pushes = [Sampled(beats, sizes * rng.normal(size=len(beats)), is_held=True) for _ in driving]

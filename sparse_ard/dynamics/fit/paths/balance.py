@@ -101,11 +101,11 @@ _MAX_STARTS = 40
 _SCATTER = 1.2  # Of the logarithm of a starting value, about its balanced size
 
 
-def _starts(setting: Setting, start: Estimate, guesses: Mapping[str, float]) -> Iterator[Estimate]:
+def _starts(setting: Setting, start: Estimate, guesses: Mapping[str, float], n_starts: int) -> Iterator[Estimate]:
     rng, n, m = np.random.default_rng(0), len(setting.variables.names), len(setting.variables.measured)
     given = np.array([guesses.get(each.name, np.nan) for each in setting.shared])
     yield start._replace(shared=np.where(np.isnan(given), start.shared, given))
-    for attempt in range(_MAX_STARTS - 1):
+    for attempt in range(n_starts - 1):
         shared, path = start.shared.copy(), start.path.copy()
         for places in setting.shared_places.values():
             sign = -1 if attempt > 8 and rng.random() < 0.25 else 1  # People write the signs that they expect
@@ -127,12 +127,18 @@ def _times_to_reach(fit: Fit) -> int:
     return 2 if setting.searched else 5
 
 
-def first_fit(setting: Setting, start: Estimate, guesses: Mapping[str, float]) -> Fit | None:
+def first_fit(
+    setting: Setting,
+    start: Estimate,
+    guesses: Mapping[str, float],
+    n_starts: int = _MAX_STARTS,
+    to_beat: float = np.inf,
+) -> Fit | None:
     "The known part of the equations, fitted from scattered starts until the best is convincing."
     is_written, costs = bool(setting.shared or setting.variables.hidden), list[float]()
     best: Fit | None = None
-    for each in _starts(setting, start, guesses) if is_written else [start]:
-        least = best.cost if best else np.inf
+    for each in _starts(setting, start, guesses, n_starts) if is_written else [start]:
+        least = best.cost if best else to_beat
         rough = loosely(setting, each, 3, 8 if is_written else 1, learn=False)
         if rough and (fit := settle(rough.system, rough.estimate, give_up=least + 3 * WINDOW)):
             fit = with_best_noise(fit) if fit.cost < least + WINDOW else fit

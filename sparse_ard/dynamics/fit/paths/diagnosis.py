@@ -11,17 +11,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...data.errors import Kind
+from ...data.series import Series
 from ..given import UNNAMED
 from ..notes import CLOSE, SLIGHT, misfit_notes, rival_note, unseen_notes
 from .newton import Fit
 from .posterior import Rival
 from ...model.record import Equation, Model
+from ...model.terms import TIME, Term
 from ....summary import listed
 
 # %% ../../../../nbs/dynamics/fit/paths/17_diagnosis.ipynb #54883952
 def _misfit_notes(fit: Fit, i: int, model: Model) -> Iterator[str]:
     setting, levels = fit.system.setting, fit.estimate.errors.levels[:, i]
-    variables, is_searched = setting.variables, i in setting.searched
+    variables, is_searched = setting.variables, setting.is_found or i in setting.searched
     is_constant = not levels[Kind.DRIVING] and levels.sum() <= max(
         fit.estimate.path[:, i].var(), 2 * setting.series.floor[i]
     )
@@ -44,7 +46,9 @@ def _close_rivals(fit: Fit, equation: Equation, rivals: Sequence[Rival]) -> list
     best, close = equation.model, dict[bool, Model]()
     for model, rival in zip(equation.alternatives[1:], rivals[1:], strict=True):
         has_shape = any(term.powers is None for term in model.terms)
+        is_linear = not has_shape and all(term.degree <= 1 for term in model.terms)
         spare = 2 * (not has_shape and any(term.powers is None for term in best.terms))
+        spare = spare or (is_linear and any(term.degree > 1 for term in best.terms))
         fits_as_well = rival.squares < rivals[0].squares + CLOSE * fit.solution.scale
         is_as_simple = len(rival.cov) <= len(rivals[0].cov) + spare and not set(best.terms) <= set(model.terms)
         if rival.cost < CLOSE or (fits_as_well and is_as_simple and rival.cost < 5 * CLOSE):
@@ -91,21 +95,36 @@ def _one_slip_apart(name: str, other: str) -> bool:
     return is_close or sorted(name) == sorted(other)
 
 
+def _moment(series: Series, k: int) -> str:
+    return f"{series.times[k]:g}" + f" in run {series.run[k]}" * (len(series.runs) > 1)
+
+
+def _is_switch(term: Term) -> bool:
+    return any(node.value == "logistic" and TIME in node.leaves for node in term.nodes())
+
+
 def record_notes(fit: Fit) -> Iterator[str]:
     "What the reader must know about the whole result."
     setting, wild = fit.system.setting, fit.wild
-    if names := [name for name in undetermined(fit) if not name.startswith(UNNAMED)]:
+    if names := [name for name in undetermined(fit) if not name.startswith(UNNAMED) and not setting.is_found]:
         advice = "Write a number for one, give start, or measure more."
         spelled = setting.variables.spelled
         slips = ((name, meant) for name in names for meant in spelled if _one_slip_apart(name, meant))
         advice += "".join(f" {name} was read as a parameter: did you mean {meant}?" for name, meant in slips)
         yield f"The data do not determine {', '.join(names)}: other values fit as well. {advice}"
     if pushed := {target: i for i, target in enumerate(setting.variables.targets) if _is_pushed(fit, i)}:
-        missing = "" if all(i in setting.searched for i in pushed.values()) else "a term that you left out, "
+        is_searched = setting.is_found or all(i in setting.searched for i in pushed.values())
+        missing = "" if is_searched else "a term that you left out, "
+        missing += "a number that differs between runs (see per_run), " * bool(missing and setting.series.run[-1])
         cause = f"{missing}noise in the system, or a cause that was not measured"
         yield f"Random pushes act on {', '.join(pushed)}: {cause}. summary() gives their strength."
-    if times := [f"{setting.series.times[k]:g}" for k in setting.series.jumps]:
+    if times := [_moment(setting.series, k) for k in setting.series.jumps]:
         yield f"The state jumps just before {listed(times, 5)}. The equations hold between jumps, not across them."
+    if any(map(_is_switch, fit.terms)):
+        yield (
+            "The law changes partway through, as if something was switched. That is taken to follow the clock, but a "
+            "level that a state reached would look the same. Check your log, or add a run from another start."
+        )
     ends = np.array([each.bounds for each in setting.shared]).reshape(-1, 2)
     at_bound = np.isclose(ends, fit.estimate.shared[:, None], rtol=1e-6, atol=0).any(axis=1)
     if names := list(dict.fromkeys(each.name for each, is_at in zip(setting.shared, at_bound, strict=True) if is_at)):
@@ -113,7 +132,9 @@ def record_notes(fit: Fit) -> Iterator[str]:
     if setting.start is not None and (wild.any() or fit.misfits):
         yield "The values in start are taken as exact. If they are not, that may cause the misfit: leave them out."
     if wild.any():
-        places = [f"{setting.variables.names[i]} at {setting.series.times[k]:g}" for k, i in np.argwhere(wild).tolist()]
+        places = [
+            f"{setting.variables.names[i]} at {_moment(setting.series, k)}" for k, i in np.argwhere(wild).tolist()
+        ]
         yield f"Wild samples were set aside: {listed(places, 5)}. Check them."
     if not setting.variables.lags and _moves_in_steps(fit):
         yield "Each sample predicts the next, but not by a smooth path. For data in steps, use discover_recurrence."

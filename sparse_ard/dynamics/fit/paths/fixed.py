@@ -28,7 +28,9 @@ def as_known(known: Known, models: Sequence[Model]) -> tuple[Known, dict[str, fl
         guesses |= dict(zip(names, model.coef.tolist(), strict=True)) | model.values
         sides.append(Side(formulas, False))
     used = (name for side in sides for term, coef in side.formulas.items() for name in (coef * term).parameters)
-    return replace(known, sides=tuple(sides), parameters=tuple(dict.fromkeys(used)), term_bounds={}), guesses
+    differing = (name for model in models for name, each in model.parameters.items() if each.runs)
+    known = replace(known, per_run=tuple(dict.fromkeys([*known.per_run, *differing])), term_bounds={})
+    return replace(known, sides=tuple(sides), parameters=tuple(dict.fromkeys(used))), guesses
 
 
 def without_nameless(record: Record) -> Record:

@@ -92,6 +92,8 @@ def _moved(system: System, old: Estimate, solution: Solution, learn: bool, may_b
     is_near = solution.gain < 4 * len(solution.step) + 1
     causal = may_be_causal and (old.errors.has(Kind.DRIVING) if old.causal else is_near and solution.is_driven)
     path, errors = solution.causal_path if causal else solution.path, improved(solution) if learn else old.errors
+    if system.is_positive.any():  # A state whose logarithm is taken goes only part of the way to zero
+        path = np.where(system.is_positive, np.maximum(path, old.path / 4), path)
     return system.estimate(system.vector(old) + solution.step, path, solution.variance, errors, causal)
 
 

@@ -7,7 +7,7 @@ __all__ = ['Values', 'Setting', 'Estimate', 'Unknowns', 'System']
 
 # %% ../../../../nbs/dynamics/fit/paths/03_system.ipynb #fbff0cbd
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -54,6 +54,7 @@ class Setting:
     shared: tuple[Parameter, ...] = ()  # Its parameters. One that differs between runs is here once for each
     bounds: Mapping[tuple[int, int], tuple[float, float]] = field(default_factory=dict)  # By equation and candidate
     start: Floats | None = None  # (n_times, n_states) first values that are known, and NaN elsewhere
+    is_found: bool = False  # Whether `known` came from an earlier search, and not from the user
 
     @cached_property
     def prior(self) -> SupportPrior:
@@ -67,6 +68,9 @@ class Setting:
         repeated = [j for j, count in counts.items() for _ in range(count - 1)]
         cost = repeat_cost(np.exp(-self.extra_cost[repeated] / 2) / n, len(counts)) if repeated else 0.0
         return cost + mixture_cost(n_shapes, len(terms) - n_shapes) * (n > self.n_plain)
+
+    def cost_of_terms(self, supports: Sequence[Support]) -> float:
+        return sum(self.prior.cost(supports[i]) for i in self.searched) + self.mixture_cost(supports)
 
     @cached_property
     def _is_nonlinear(self) -> Mask:
@@ -154,6 +158,8 @@ class System:
                 places.append({each.name: first + 1 + k for k, each in enumerate(candidate.parameters)})
         self.terms, self.unknowns = Terms(setting.series, variables, terms, places, rows), Unknowns(parameters)
         self._rows, self._first_row = rows, first_row
+        logged = {node.args[0] for term in terms for node in term.nodes() if node.value == "log" and node.args}
+        self.is_positive = np.array([leaf in logged for leaf in variables.state])
         late = [
             [leaf for leaf in term.leaves if leaf.kind in ("delay", "lag") and leaf not in variables.state]
             for term in terms
@@ -163,9 +169,7 @@ class System:
         self._coef = np.array([span.start for each in self.spans for span in each.values()], dtype=int)
         self._n_own = np.diff(self._coef, append=len(parameters)) - 1
         self._is_constant = np.array([term == ONE for term in terms[len(fixed) :]], dtype=bool)
-        self.prior_cost = sum(setting.prior.cost(supports[i]) for i in setting.searched) + setting.mixture_cost(
-            supports
-        )
+        self.prior_cost = setting.cost_of_terms(supports)
 
     def vector(self, estimate: Estimate) -> Floats:
         own = [values[j] for values, support in zip(estimate.equations, self.supports, strict=True) for j in support]
