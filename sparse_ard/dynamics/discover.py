@@ -43,7 +43,7 @@ def discover_ode(
     Parameters
     ----------
     x : array (n_times, n_states), Series, DataFrame or Dask array, or a list of these
-        One trajectory or several. NaN marks a missing value.
+        One trajectory or several, whose coefficients may differ. NaN marks a missing value.
     t : float, array or str, or a list of these
         The step, the times, which may be uneven, or the name of their column in `x`. Dates are counted in seconds.
     degree : int, optional

@@ -14,13 +14,14 @@ import numpy as np
 from scipy.ndimage import binary_closing, minimum_filter1d
 
 from .errors import KIND_COST, jumps_cost
-from .series import RESOLUTION, rounding_of
+from .series import RESOLUTION
 from ..model.record import Training
 from ..model.variables import Variables
 from ...runtime import Floats, Ints, Mask
 
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #c7040d16
 _FLICKER = 7  # Samples in which noise nearly always crosses back
+_CORNER = 100  # Steps: far more than rounding can make
 
 
 def _last_figure(levels: Floats) -> Floats | float:
@@ -44,8 +45,11 @@ class _Column:
         if len(levels := np.unique(self.y[~np.isnan(self.y)])) < _FLICKER:
             return np.full(len(self.y), np.inf)
         gaps, change = np.diff(levels, append=np.inf), np.abs(np.diff(self.y))
-        is_coarse = len(np.unique(self.y[1:][change == 0])) > 2  # More values repeat than a sensor has limits
-        finest = gaps.min() if is_coarse else rounding_of(self.y, np.isnan(self.y))
+        finest, apart = gaps.min(), np.diff(np.sort(gaps[:-1][:1000]))
+        if (
+            len(np.unique(self.y[1:][change == 0])) <= 2
+        ):  # No more repeat than a sensor has limits: the grid may be finer
+            finest = apart[apart > finest / _CORNER].min(initial=finest)
         nearest = minimum_filter1d(gaps, 2) if np.count_nonzero(change > 0) > 1.5 * len(levels) else finest
         step = np.maximum(np.maximum(nearest, RESOLUTION * np.ptp(levels)), _last_figure(levels))
         return np.interp(self.y, levels, step) if step.ndim else np.broadcast_to(step, self.y.shape)
@@ -106,7 +110,6 @@ def _stale(column: _Column) -> Mask | None:
     return is_stale
 
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #abc9bec6
-_CORNER = 100  # Steps
 _MANY = 20  # Values that must be left
 
 

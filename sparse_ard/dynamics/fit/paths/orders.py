@@ -87,7 +87,9 @@ def _linear_lags(series: Series, most: int) -> int:
     rows = np.arange(most, len(table))
     windows = table[rows[:, None] - np.arange(most + 1)][series.run[rows] == series.run[rows - most]]
     windows = windows[~np.isnan(windows).any(axis=(1, 2))]
-    windows, n = (windows - windows.mean(axis=(0, 1))) / (windows.std(axis=(0, 1)) + 1e-300), len(windows)
+    if not (n := len(windows)):
+        return 1
+    windows = (windows - windows.mean(axis=(0, 1))) / (windows.std(axis=(0, 1)) + 1e-300)
     target, costs = windows[:, 0, : np.count_nonzero(series.seen.any(axis=0))], []
     for lags in range(1, min(most, n // (4 * table.shape[1])) + 1):
         past = np.column_stack([np.ones(n), windows[:, 1 : lags + 1].reshape(n, -1)])
