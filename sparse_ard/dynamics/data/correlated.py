@@ -64,6 +64,9 @@ def thinned(samples: Samples) -> Samples:
     "One run of fields, at the strides that make its noise white."
     fields = samples.values[: len(samples.variables.names)]
     strides = np.min([_strides(values, samples.axes) for values in fields], axis=0).tolist()
-    values = tuple(each[*(slice(None, None, stride) for stride in strides)] for each in samples.values)
+    kept = tuple(slice(None, None, stride) for stride in strides)
+    values, holes = tuple(e[kept] for e in samples.values), None if samples.holes is None else samples.holes[kept]
     axes = tuple(map(_every, samples.axes, strides))
-    return replace(samples, values=values, axes=axes, strides=tuple(strides)) if max(strides) > 1 else samples
+    return (
+        replace(samples, values=values, axes=axes, holes=holes, strides=tuple(strides)) if max(strides) > 1 else samples
+    )

@@ -103,7 +103,9 @@ _COARSE = 1e-4  # Of the largest value: a roughness beside which the rounding to
 
 
 @np.errstate(all="ignore")
-def interpolated(field: Floats, axes: tuple[Axis, ...], wild: Any = ()) -> tuple[Floats, Gaps, Mask]:
+def interpolated(
+    field: Floats, axes: tuple[Axis, ...], wild: Any = (), known_holes: Mask | None = None
+) -> tuple[Floats, Gaps, Mask]:
     "A copy with a number everywhere, how it was made, and which pixels lie in holes. `wild` are flat indices."
     field = np.asarray(field)
     missing = np.logical_not(np.isfinite(field), order="C")
@@ -118,6 +120,8 @@ def interpolated(field: Floats, axes: tuple[Axis, ...], wild: Any = ()) -> tuple
     for row, axis in zip(places, axes, strict=True):
         row[: len(axis)] = axis.points / (np.median(np.diff(axis.points)) if len(axis) > 1 else 1)
     values[missing], holes, lent = values.flat[missing.argmin()], _solid(missing), (~missing).astype(np.float32).ravel()
+    if known_holes is not None:
+        holes |= known_holes & missing
     _interpolate(values.ravel(), missing.ravel(), holes.ravel(), np.array(values.shape), places, roughness, lent)
     gain = np.einsum("i,i", lent, lent, dtype=float) / max(values.size - np.count_nonzero(holes), 1)
     return values, Gaps(field, float(gain), len(wild)), holes
@@ -130,8 +134,8 @@ def filled(samples: Samples) -> Samples:
     for i, field in enumerate(values):
         wild = wild_pixels(field, samples.axes) if i < len(samples.variables.names) else ()
         if len(wild) or not (np.isfinite(field.sum()) or np.isfinite(field).all()):
-            values[i], gaps[i], own = interpolated(field, samples.axes, wild)
+            values[i], gaps[i], own = interpolated(field, samples.axes, wild, samples.holes)
             holes = holes | own if own.any() else holes
     if not holes.any():
-        return replace(samples, values=tuple(values), gaps=gaps)
+        return replace(samples, values=tuple(values), gaps=gaps, holes=None)
     return replace(samples, values=tuple(values), gaps=gaps, holes=holes, axes=_cut_around(samples.axes, holes))

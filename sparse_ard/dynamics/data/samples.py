@@ -104,6 +104,7 @@ class Samples:
     strides: tuple[int, ...] = ()  # For each axis, if a field was thinned
     gaps: Mapping[int, Gaps] = field(default_factory=dict)  # By variable
     holes: Mask | None = None  # (time, space…) where the values are no more than placeholders
+    held: tuple[int, ...] = ()  # The control fields, by their place in `values`, that keep each value until the next
 
 # %% ../../../nbs/dynamics/data/02_samples.ipynb #aad7f657
 def check_length(time: Axis, name: str, least: int) -> None:

@@ -236,7 +236,10 @@ def survey(samples: Samples) -> Survey:
         )
     for i in np.flatnonzero(noise):
         lines, best = probes[i][levels[i].argmin()][0], rough[i][levels[i].argmin()]
-        if np.nanstd(best) > _FAINT * spread[i] and (parts := proportional_part(lines, best)):
+        is_rough = np.nanstd(best) > _FAINT * spread[i]
+        if samples.holes is not None and not np.iscomplexobj(samples.values[i]):  # Placeholders show no noise
+            best = np.where(sample_lines(samples.holes, samples.axes, levels[i].argmin())[0], np.nan, best)
+        if is_rough and np.isfinite(best).any() and (parts := proportional_part(lines, best)):
             mean = parts[0] + parts[1] * np.mean(lines**2)
             noise[i], (additive[i], proportional[i]) = noise[i] * mean**0.5, np.divide(parts, mean)
     spacings = np.min([[_spacings(*probe, noise[i]) for probe in probes[i]] for i in range(n_states)], axis=0)

@@ -19,14 +19,13 @@ from .given import UNNAMED, Given, fit_given
 from .notes import SLIGHT, source_notes
 from .profiles import with_profiles
 from .reactions import first_values, with_reaction
+from .readings import best_reading
 from sparse_ard.dynamics.fit.regressions import (
     equation_of,
     improves,
     is_unexplained,
     library_for,
     record_of,
-    search,
-    surveyed,
 )
 from .rows import Surveyed
 from .verdicts import Reading, given_equation, judged_equation
@@ -134,7 +133,8 @@ def _fit(
     order: int | None,
 ) -> Record:
     known = _known(samples, options, order)
-    data = surveyed([replace(run, variables=known.variables) for run in samples], options)
+    reading = best_reading([replace(run, variables=known.variables) for run in samples], options, n_jobs, progress)
+    data = reading.data
     if models is not None:
         start = {name: e.value for model in models for name, e in model.parameters.items() if math.isfinite(e.value)}
         given = Given(_sides_of(models, data.variables.is_complex), known.bounds)
@@ -142,7 +142,7 @@ def _fit(
     if options.get("known") or options.get("bounds"):
         given = Given(dict(enumerate(known.sides)), known.bounds, known.term_bounds)
         return record_of(data, _given_equations(data, given, {}, options), options)
-    data, choices = search(data, library_for(data.variables, options, data.radial), options, n_jobs, progress)
+    data, choices = reading.searched
     if options.get("regressor") is not None or data.method == "pointwise":
         return record_of(data, [equation_of(each, options.get("regressor")) for each in choices], options)
     return record_of(data, [_richest(data, each, options) for each in choices], options)

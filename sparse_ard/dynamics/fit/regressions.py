@@ -148,7 +148,8 @@ def record_of(data: Surveyed, equations: Sequence[Equation], options: Mapping[st
     "The result of a fit."
     first, (noise, models) = data.runs[0], zip(*(_noise(data, i) for i in range(len(equations))), strict=True)
     record = Record(data.variables, tuple(equations), first.grid, _notes(data, equations), options, noise, first.layout)
-    return replace(record, data=first.given, noise_model=models, dims=first.dims, time_dim=first.time_dim)
+    held = tuple(i in first.held for i in range(len(data.variables.names), len(first.values))) if first.held else ()
+    return replace(record, data=first.given, noise_model=models, held=held, dims=first.dims, time_dim=first.time_dim)
 
 
 def surveyed(samples: Samples | Sequence[Samples], options: Mapping[str, Any]) -> Surveyed:

@@ -34,8 +34,9 @@ from ...runtime import Floats, Mask
 def _off_origin(run: Samples) -> Samples:
     firsts = [int(len(axis) > 16 and 0 <= 2 * axis.points[0] < 0.9 * axis.points[1]) for axis in run.axes[1:]]
     axes = [Axis.of(axis.points[first:]) for axis, first in zip(run.axes[1:], firsts, strict=True)]
-    values = tuple(each[:, *(slice(first, None) for first in firsts)] for each in run.values)
-    return replace(run, values=values, axes=(run.axes[0], *axes))
+    kept = slice(None), *(slice(first, None) for first in firsts)
+    values, holes = tuple(each[kept] for each in run.values), None if run.holes is None else run.holes[kept]
+    return replace(run, values=values, holes=holes, axes=(run.axes[0], *axes))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ __all__ = ['BLOCK_VALUES', 'READERS', 'WeakSystem', 'weak_system']
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #09c4edc5
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import prod
@@ -21,6 +21,7 @@ from ..data.samples import Axis, Samples
 from ..data.survey import MAX_DIFFERENCE, NEIGHBOURHOOD, Survey, excess_variance
 from .columns import Column, Orders
 from .debias import Debiased, pilot, pilot_widths, velocity
+from .held import HOLD_REACH, hold_weights
 from .splines import Splines, weights
 from .windows import Matrix, Windows, choose_windows, compact, contract, finest_spacing
 from ..model.terms import ONE, TIME, Term, coordinate, variable
@@ -42,6 +43,8 @@ class _Block:
     nodes: list[Ints]  # For each axis
     in_time: Splines  # The windows that the stretch touches
     in_space: list[list[Matrix]]  # Weights for each axis and order
+    held: tuple[int, ...]  # The controls that keep each value until the next
+    order: int  # Of the equations in time
 
 
 def _debiased(inputs: dict[Term, Floats], found: Survey, gains: list[float], points: Sequence[Floats]) -> Debiased:
@@ -61,8 +64,34 @@ def _expanded(inner: Term, terms: Debiased, remainders: dict[Term, Floats]) -> F
             values = values + terms.slope(inner, by, way) * (remainders[by].real if way == 1 else remainders[by].imag)
     return np.broadcast_to(values, terms.inputs[variable(0)].shape)
 
+# %% ../../../nbs/dynamics/forms/05_weak.ipynb #5dd7043c
+def _at_samples(
+    block: _Block,
+    values: list[Floats],
+    pilots: list[Floats],  # For each input
+    smoothed: list[int],  # The variables that differ from their pilots
+) -> tuple[Callable[[Term], Floats], dict[Term, Floats]]:
+    "A function that gives any term on the stretch, and the coordinates there."
+    points = [block.axes[0].points[block.core], *(axis.points for axis in block.axes[1:])]
+    core = {by: np.ascontiguousarray(each[block.core]) for by, each in zip(block.inputs, pilots, strict=True)}
+    remainders: dict[Term, Floats] = {variable(i): values[i][block.core] - core[variable(i)] for i in smoothed}
+    terms, shifts = _debiased(core, block.found, block.gains, points), []
+    held = {by: each for by, each in zip(block.inputs, pilots, strict=True) if by.variable in block.held}
+    for source, weight in hold_weights(block.axes[0], block.order) if held else ():
+        moved = {by: each[source[block.core]] for by, each in held.items()}
+        rest = {by: values[by.variable][source[block.core]] - moved[by] for by in held if by in remainders}
+        shifted = _debiased(core | moved, block.found, block.gains, points)
+        shifts.append((weight[block.core].reshape(-1, *[1] * len(points[1:])), shifted, remainders | rest))
+
+    def at_samples(inner: Term) -> Floats:
+        if held.keys().isdisjoint(inner.leaves):
+            return _expanded(inner, terms, remainders)
+        return np.sum([weight * _expanded(inner, shifted, rest) for weight, shifted, rest in shifts], axis=0)
+
+    return at_samples, terms.places
+
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #ce296284
-def _integrate(block: _Block, terms: Debiased, remainders: dict[Term, Floats]) -> Floats:
+def _integrate(block: _Block, at_samples: Callable[[Term], Floats], places: dict[Term, Floats]) -> Floats:
     "The stretch's share of every column."
     wanted: dict[tuple[int, Term, Term], set[Orders]] = defaultdict(set)
     for _, factor, inner, orders in (part for column in block.columns for part in column):
@@ -75,12 +104,12 @@ def _integrate(block: _Block, terms: Debiased, remainders: dict[Term, Floats]) -
 
     @cache
     def over_time(inner: Term, order: int) -> Floats:
-        values = _expanded(inner, terms, remainders)
+        values = at_samples(inner)
         return (in_time[order] @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
     def sheet(order: int, factor: Term, inner: Term) -> Floats:
-        values = over_time(inner, order) if time_first else _expanded(inner, terms, remainders)
-        return values if factor == ONE else values * evaluate(factor, dict(terms.places))
+        values = over_time(inner, order) if time_first else at_samples(inner)
+        return values if factor == ONE else values * evaluate(factor, places)
 
     integrals: dict[tuple[Any, ...], Floats] = {}
     for (order, in_space), keys in stacks.items():
@@ -127,13 +156,8 @@ def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Float
     noisy = [i for i in range(len(values)) if found.noise[i] or i < block.n_states]
     pilots = [pilot(each, block.axes, widths) if i in noisy else each for i, each in enumerate(values)]
     pilots += [_estimated(by, values[by.variable], pilots[by.variable], block) for by in block.inputs if by.axes]
-    core = {by: np.ascontiguousarray(each[block.core]) for by, each in zip(block.inputs, pilots, strict=True)}
-    remainders: dict[Term, Floats] = {
-        variable(i): values[i][block.core] - core[variable(i)] for i in noisy if widths.max() > 1
-    }
-    points = [block.axes[0].points[block.core], *(axis.points for axis in block.axes[1:])]
     with np.errstate(all="ignore"):  # A term that overflows is reported by name, later
-        share = _integrate(block, _debiased(core, found, block.gains, points), remainders)
+        share = _integrate(block, *_at_samples(block, values, pilots, noisy if widths.max() > 1 else []))
     variance = np.zeros((len(values), *map(len, block.nodes)))
     variance[noisy] = [_node_variance(block, values[i], pilots[i], i) for i in noisy]
     return share, [each[np.ix_(*block.nodes)] for each in pilots], variance
@@ -156,6 +180,7 @@ def _blocks(
     gains = [samples.gaps[i].gain if i in samples.gaps else 1.0 for i in range(len(samples.values))]
     margin = widths[0] // 2 + 2 * time.margin + (NEIGHBOURHOOD // 2 + MAX_DIFFERENCE) * (not space)
     margin += int(10 * finest_spacing(found)[0]) * any(len(space) in by.axes for by in inputs)
+    margin += HOLD_REACH * bool(samples.held)
     n_sheets = len({part[1:3] for column in columns for part in column if part.factor == ONE or len(space) > 1})
     frame = (n_sheets + 60 * (not space)) * prod(
         len(each.axis) for each in space
@@ -168,7 +193,24 @@ def _blocks(
             part, core = time.part(read, touched), slice(start - read.start, stop - read.start)
             own = [nodes[0][slice(*nodes[0].searchsorted([start, stop]))] - read.start, *nodes[1:]]
             axes = (part.axis, *(each.axis for each in space))
-            yield read, touched, _Block(columns, n_states, inputs, found, gains, axes, core, own, part, in_space)
+            yield (
+                read,
+                touched,
+                _Block(
+                    columns,
+                    n_states,
+                    inputs,
+                    found,
+                    gains,
+                    axes,
+                    core,
+                    own,
+                    part,
+                    in_space,
+                    samples.held,
+                    samples.variables.order,
+                ),
+            )
 
 
 def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> Iterator[Any]:

@@ -105,6 +105,11 @@ class Whitened:
         errors = list(map(Sensitivity.backward, runs, self._fields, multipliers))
         return self._root.solve(columns - self._moved(errors)), residual, errors
 
+    @property
+    def deviance(self) -> float:
+        "Of the model's residual. It can be compared with that of another model in the same windows."
+        return self._root.deviance(self._whitener.matrix @ self._mix)
+
     @cached_property
     def column_noise(self) -> Floats:
         "A sample of the noise that is still in `matrix`."

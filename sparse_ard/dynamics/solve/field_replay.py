@@ -15,6 +15,7 @@ from scipy.interpolate import make_interp_spline
 from ...checks import check_count
 from ..data.differences import even_step, finite_diff
 from ..model.record import Record
+from .controls import held_of
 from .edges import denoised
 from .field_simulation import period_of, solve_fields
 from .replay import Replay, attempt
@@ -40,7 +41,8 @@ def _solved(record: Record, fields: Floats, times: Floats, boundary: list[str]) 
         step, rates = times[1] - times[0], finite_diff(early, times[:3], accuracy=2, axis=-1)[..., 0]
         start += [denoised(e, record.grid, 2.5 * std / step, is_periodic) for e, std in zip(rates, noise, strict=True)]
     curves = [
-        make_interp_spline(run.times[0], denoised(e, [*record.grid, *run.times], 0), 1, axis=-1) for e in run.values[n:]
+        make_interp_spline(run.times[0], denoised(e, [*record.grid, *run.times], 0), 0 if held else 1, axis=-1)
+        for e, held in zip(run.values[n:], held_of(record), strict=True)
     ]
     first = np.array(start, complex if record.variables.is_complex else float)
     return solve_fields(record, first, times, lambda time: [curve(time) for curve in curves], boundary, 1e-5)

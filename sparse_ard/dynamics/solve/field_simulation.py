@@ -8,6 +8,7 @@ __all__ = ['BOUNDARIES', 'period_of', 'on_grid', 'solve_fields', 'simulate_field
 # %% ../../../nbs/dynamics/solve/12_field_simulation.ipynb #c9588eb9
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..model.calculus import substitute, with_values
 from ..model.record import Model, Record
 from ..model.terms import variable
 from .blow_up import BlowUpError
+from .controls import held_of
 from .edges import measured_edge, run_on
 from .lines import Edge, solve_lines
 from .pde_solver import solve_pde
@@ -102,10 +104,10 @@ def _start(record: Record, start: Any) -> Floats:
     return fields.reshape(len(wanted), *shape).astype(complex if variables.is_complex else float)
 
 
-def _in_time(values: Floats, times: Floats) -> Callable[[float], Floats]:
+def _in_time(values: Floats, times: Floats, is_held: bool) -> Callable[[float], Floats]:
     if values.strides[-1] == 0 or len(times) == 1:
         return lambda _: values[..., 0]
-    return make_interp_spline(times, values, min(3, len(times) - 1), axis=-1)
+    return make_interp_spline(times, values, 0 if is_held else min(3, len(times) - 1), axis=-1)
 
 
 def _controls(record: Record, controls: Any, times: Floats) -> Callable[[float], Sequence[Floats]]:
@@ -131,7 +133,7 @@ def _controls(record: Record, controls: Any, times: Floats) -> Callable[[float],
 
     if callable(controls):
         return lambda time: [field[..., 0] for field in listed(controls(time), 1)]
-    curves = [_in_time(field, times) for field in listed(controls, len(times))] if names else []
+    curves = list(map(_in_time, listed(controls, len(times)), repeat(times), held_of(record))) if names else []
     return lambda time: [curve(time) for curve in curves]
 
 # %% ../../../nbs/dynamics/solve/12_field_simulation.ipynb #fb5b7dc3
