@@ -21,8 +21,9 @@ from ...runtime import Floats, Mask
 _LEAST_COUNT = 10  # Readings, whose mean height is then known to a third
 _FINEST = 1e-3  # Of the range. A corner that is lower than this moves no coefficient
 _RAGGED = 0.05  # Of the pile's border. Islands are this common once the field moves by less than σ in a frame
-_ROUNDED = 0.5  # Of the resolution. Rounding makes lower islands. Counts of photons make them up to 1, above zero only
-_MOST_READ = 2**20  # Samples in which a pile is examined
+_ROUNDED = 0.5  # Of the resolution. Rounding alone makes lower islands
+_SPREAD = 1.25  # Counts whose mean varies from pixel to pixel make islands that are a little higher
+_MOST_READ = 2**16  # Samples from which the levels are taken, besides those at the border
 
 
 class Pile(NamedTuple):
@@ -35,26 +36,47 @@ class Pile(NamedTuple):
     overshoot: float  # The mean height of the islands. Zero unless they show that noise crosses a limit
 
 
+def _resolution(levels: Floats, gap: float) -> float:
+    "From the rising `levels` beyond a pile. Counts that were scaled pixel by pixel lie in clusters, a `gap` apart."
+    steps = np.diff(levels)
+    near = steps[levels[1:] <= min(levels[0] + 1.5 * gap, np.median(levels))]
+    return max(steps[:_LEAST_COUNT].min(), near.max(initial=0), _FINEST * np.ptp(levels))
+
+
+def _beside(field: Floats, at: Mask, axis: int) -> tuple[Floats, Floats]:
+    "The readings that have the pile on a side along an axis, and those that have it on both."
+    field, at = np.moveaxis(field, axis, 0), np.moveaxis(at, axis, 0)
+    border, islands = (field[1:-1][~at[1:-1] & each] for each in (at[:-2] | at[2:], at[:-2] & at[2:]))
+    return border[np.isfinite(border)], islands[np.isfinite(islands)]
+
+
+def _overshoot(heights: Floats, n_border: int, may_count: bool) -> float:
+    "The mean of the islands' `heights`, in steps, if it takes noise to explain them. Otherwise zero."
+    if len(heights) < max(_LEAST_COUNT, _RAGGED * n_border):
+        return 0.0
+    p = min(2 * len(heights) / (n_border + len(heights)), 0.99)
+    explained = max(_ROUNDED, may_count * _SPREAD * (-np.log(p) / (1 - p) - 1))
+    return heights.mean() * (heights.mean() - 2 * heights.std() / len(heights) ** 0.5 > explained)
+
+
 def _pile(field: Floats, variable: int, way: int) -> Pile | None:
     value = (np.fmin if way > 0 else np.fmax).reduce(field, axis=None)
     if not np.isfinite(value) or np.count_nonzero(at := field == value) < _LEAST_COUNT:
         return None
-    blank = at.reshape(len(at), -1).all(axis=1)
-    at[blank] = False
-    places = np.argwhere(at.any(axis=0) & ~at[~blank].all(axis=0))
-    lines = way * field[:, *places[:: len(places) * len(field) // _MOST_READ + 1].T][~blank]
-    at = lines == way * value
-    is_read = np.isfinite(lines) & ~at
-    levels, counts = np.unique(lines[is_read], return_counts=True)
-    if len(levels) < _LEAST_COUNT or np.count_nonzero(at) <= counts[0]:
+    if (blank := at.all(axis=tuple(range(1, at.ndim)))).any():
+        field, at = field[~blank], at[~blank]
+    borders, islands = zip(*(_beside(field, at, axis) for axis in range(at.ndim)), strict=True)
+    if len(borders[0]) < _LEAST_COUNT:
         return None
-    resolution = max(np.diff(levels[:_LEAST_COUNT]).min(), _FINEST * np.ptp(levels))
-    border, islands = (lines[1:-1][is_read[1:-1] & e] - levels[0] for e in (at[:-2] | at[2:], at[:-2] & at[2:]))
-    if len(border) < _LEAST_COUNT or border.mean() <= resolution:
+    levels = np.unique(way * np.concatenate([*borders, field.flat[:: field.size // _MOST_READ + 1]]))
+    levels = levels[np.isfinite(levels) & (levels > way * value)]
+    if len(levels) < _LEAST_COUNT or np.count_nonzero(at) <= np.count_nonzero(field == (limit := way * levels[0])):
         return None
-    overshoot = islands.mean() if len(islands) >= max(_LEAST_COUNT, _RAGGED * len(border)) else 0.0
-    is_noise = overshoot > resolution * (1 if way > 0 else _ROUNDED)
-    return Pile(variable, float(value), float(way * levels[0]), way, float(overshoot * is_noise))
+    resolution = _resolution(levels, gap := abs(limit - value))
+    may_count = way > 0 and gap < 2 * resolution
+    overshoot = resolution * _overshoot(np.abs(islands[0] - limit) / resolution, len(borders[0]), may_count)
+    is_steep = any(np.abs(each - limit).sum() > resolution * len(each) for each in borders)
+    return Pile(variable, float(value), float(limit), way, float(overshoot)) if overshoot or is_steep else None
 
 
 def piles_in(runs: Sequence[Samples]) -> list[Pile]:

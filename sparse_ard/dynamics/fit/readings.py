@@ -17,6 +17,7 @@ from scipy.special import chdtri
 
 from ..data.censored import Pile, pile_note, piles_in, uncensored
 from ..data.samples import Samples
+from .choice import EXACT
 from .fitting import Choice
 from .notes import CLOSE, SLIGHT
 from .regressions import choose_all, library_for, search, surveyed
@@ -38,6 +39,13 @@ class FieldReading:
     def searched(self) -> Searched:
         return self.search(self.data)
 
+    @cached_property
+    def laws(self) -> list[Choice]:
+        "The choice for each equation. Empty if the grid is too small for the library, as it may be for known terms."
+        with suppress(ValueError):
+            return self.searched[1]
+        return []
+
 
 def _again(law: Choice, data: Surveyed) -> Choice:
     "The choice among the same terms, for another reading."
@@ -45,8 +53,8 @@ def _again(law: Choice, data: Surveyed) -> Choice:
 
 # %% ../../../nbs/dynamics/fit/11_readings.ipynb #9ce00463
 def _cost(law: Choice) -> float:
-    white = law.about.white
-    return white.deviance + len(law.best) * np.log(len(white.residual)) if white and white.residual.any() else 0.0
+    n, white = law.about.regression.n_rows, law.about.white
+    return n * np.log(law.about.variance + EXACT) + (white.widening if white else 0) + len(law.best) * np.log(n)
 
 
 def _moves(control: Any) -> Mask:
@@ -59,11 +67,8 @@ def _with_holds(best: FieldReading) -> FieldReading:
     for i in range(len(first.variables.names), len(first.values)) if best.data.method == "weak" else ():
         if (moves := np.concatenate([_moves(run.values[i]) for run in best.data.runs])).any():
             data = replace(best.data, runs=tuple(replace(run, held=(*run.held, i)) for run in best.data.runs))
-            with suppress(ValueError):  # The grid is too small for the library, though not for the user's own terms
-                if sum(_cost(_again(e, data)) - _cost(e) for e in best.searched[1]) < (
-                    CLOSE if moves.mean() < 0.5 else -CLOSE
-                ):
-                    best = replace(best, data=data)
+            rise = sum(_cost(_again(law, data)) - _cost(law) for law in best.laws)
+            best = replace(best, data=data) if rise < (CLOSE if moves.mean() < 0.5 else -CLOSE) else best
     return best
 
 # %% ../../../nbs/dynamics/fit/11_readings.ipynb #99b1fb98
@@ -78,7 +83,8 @@ def _fails_away(law: Choice, away: Surveyed) -> bool:
     squares = np.sum((rows.target - rows.matrix[:, law.best] @ law.about.regression.fit(law.best)[0]) ** 2)
     least, chance = rows.squares(other.best), chdtri(max(len({*law.best, *other.best}), 1), _CHANCE)
     is_worse = squares - least > chance * least / rows.n_rows + _CORNER_ERROR**2 * rows.total
-    return bool(is_worse and len(other.best) <= len(law.best) and other.excess <= max(law.excess / 2, SLIGHT))
+    is_simpler = len(other.best) <= len(law.best) if law.excess > SLIGHT else set(other.best) <= set(law.best)
+    return bool(is_worse and is_simpler and other.excess <= max(law.excess / 2, SLIGHT))
 
 
 def best_reading(
@@ -90,22 +96,26 @@ def best_reading(
         return search(data, library_for(data.variables, options, data.radial), options, n_jobs, progress)
 
     def read(piles: Sequence[Pile]) -> FieldReading:
-        data = surveyed(uncensored(runs, piles), options)
-        if piles:
-            trial_rows(data, library_for(data.variables, options).terms)  # Raises if the holes leave too little
-        return _with_holds(FieldReading(data, run_search))
+        return _with_holds(FieldReading(surveyed(uncensored(runs, piles), options), run_search))
+
+    def without(piles: Sequence[Pile]) -> FieldReading | None:
+        with suppress(ValueError):  # The holes leave too little
+            data = (reading := read(piles)).data
+            trial_rows(data, library_for(data.variables, options).terms)
+            return reading
+        return None
+
+    def warned(reading: FieldReading, piles: Sequence[Pile]) -> FieldReading:
+        advice = "Too little lies clear of them to leave them out, so these equations may be wrong."
+        notes = *reading.data.notes, *(f"{pile_note(runs, pile)} {advice}" for pile in piles)
+        return replace(reading, data=replace(reading.data, notes=notes))
 
     piles = piles_in(runs)
-    limits = [pile for pile in piles if pile.overshoot]
-    try:
-        best = read(limits)
-    except ValueError:
-        advice = "Too little lies clear of them to leave them out, so these equations may be wrong."
-        data, notes = read([]).data, [f"{pile_note(runs, pile)} {advice}" for pile in limits]
-        return FieldReading(replace(data, notes=(*data.notes, *notes)), run_search)
-    if len(piles) > len(limits) and best.data.method == "weak":
-        with suppress(ValueError):  # Too little is left to test the law on
-            other = read(piles)
-            if any(_fails_away(law, other.data) for law in best.searched[1]):
-                return other
-    return best
+    limits, doubts = [pile for pile in piles if pile.overshoot], [pile for pile in piles if not pile.overshoot]
+    if not (best := without(limits) if limits else read([])):
+        return warned(read([]), limits)
+    if not doubts or best.data.method != "weak":
+        return best
+    if not (other := without(piles)):
+        return warned(best, doubts) if any(law.excess > SLIGHT for law in best.laws) else best
+    return other if any(_fails_away(law, other.data) for law in best.laws) else best

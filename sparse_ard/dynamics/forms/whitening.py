@@ -33,6 +33,10 @@ class _Root:
         band[0] = np.where(band[0] > 0, band[0] * (1 + 1e-11), 1)
         self._factor = cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
 
+    @property
+    def log_det(self) -> float:
+        return 2 * np.log(self._factor[0]).sum()
+
     def solve(self, rows: Floats, transposed: bool = False) -> Floats:
         height, n_rows = self._factor.shape
         if rows.ndim == 1 or transposed or height < _WIDE:  # LAPACK solves a band one column at a time
@@ -52,7 +56,7 @@ class _Root:
 
     def deviance(self, residual: Floats) -> float:
         "Minus twice the log-likelihood of a residual, with the scale of the covariance left free."
-        return len(residual) * np.log(self.squares(residual)) + 2 * np.log(self._factor[0]).sum()
+        return len(residual) * np.log(self.squares(residual)) + self.log_det
 
 # %% ../../../nbs/dynamics/forms/06_whitening.ipynb #3552419a
 LEVEL_DOUBT = 1.5  # The factor by which the survey's variance may be off, from chance and from its use of nodes
@@ -91,7 +95,9 @@ class Whitened:
         fields: list[Fields],  # For each run
         root: _Root,
         misfit: float,  # The fraction of the residual that is put down to error in the equation itself
+        widening: float = 0.0,  # What that error adds to the log-determinant of the covariance
     ) -> None:
+        self.widening = widening
         self._whitener, self._mix, self._fields, self._root, self.misfit = whitener, mix, fields, root, misfit
         self.matrix, self.residual, self.errors = self._cleaned(whitener.matrix)
 
@@ -104,11 +110,6 @@ class Whitened:
         multipliers = np.split(self._root.solve(residual, transposed=True), self._whitener.bounds)
         errors = list(map(Sensitivity.backward, runs, self._fields, multipliers))
         return self._root.solve(columns - self._moved(errors)), residual, errors
-
-    @property
-    def deviance(self) -> float:
-        "Of the model's residual. It can be compared with that of another model in the same windows."
-        return self._root.deviance(self._whitener.matrix @ self._mix)
 
     @cached_property
     def column_noise(self) -> Floats:
@@ -138,9 +139,9 @@ class Whitener:
         "Whiten for the model whose residual is `matrix @ mix`, given the `errors` that an earlier pass revealed."
         fields = [run.fields(mix, None if errors is None else errors[i]) for i, run in enumerate(self.runs)]
         noise, residual = _joined(list(map(Sensitivity.band, self.runs, fields))), self.matrix @ mix
-        root, misfit = _Root(noise), 0.0
+        root = _Root(noise)
         if not noise_only and root.squares(residual) > len(residual) * noise_margin(len(residual)):
             wider, fraction = _with_misfit(root, noise, self._mass, residual)
             if wider.deviance(residual) < root.deviance(residual):
-                root, misfit = wider, fraction
-        return Whitened(self, mix, fields, root, misfit)
+                return Whitened(self, mix, fields, wider, fraction, wider.log_det - root.log_det)
+        return Whitened(self, mix, fields, root, 0.0)
