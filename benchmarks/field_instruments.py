@@ -127,3 +127,47 @@ def sea_surface():
 
     terms = {"u_t": {"u_x": -5, "u_y": 2, "u_xx": 8, "u_yy": 8}}
     return Experiment(288 + u / u.std(), (axis, axis), t, terms, 0.05, clouded, n_trials=5)
+
+
+def _carried(start, speed, diffusion):
+    """The exact drift and diffusion of a profile on a ring, with its coordinates and times."""
+    x, t = np.arange(128) * 20 / 128, np.linspace(0, 10, 101)
+    k = 2 * np.pi * np.fft.fftfreq(128, x[1])[:, None]
+    modes = np.fft.fft(start(x))[:, None] * np.exp(-t * (1j * speed * k + diffusion * k**2))
+    return np.fft.ifft(modes, axis=0).real, x, t
+
+
+@instrument
+def saturated_spots():
+    """Two spots of dye spread, on an 8-bit camera that saturates in 3 % of the pixels"""
+    spots = _carried(
+        lambda x: 12 + 450 * np.exp(-(((x - 7) / 1.2) ** 2)) + 220 * np.exp(-(((x - 14) / 0.8) ** 2)), 0, 0.25
+    )
+
+    def filmed(clean, share, rng):
+        return np.round(white(clean, share, rng)).clip(0, 255)
+
+    return Experiment(*spots, {"u_t": {"u_xx": 0.25}}, 0.03, filmed, n_trials=20)
+
+
+@instrument
+def tracer():
+    """A tracer drifts and spreads. Two thirds of the readings are under the detection limit, and stored as 0"""
+
+    def assayed(clean, share, rng):
+        return np.where((u := white(clean, share, rng)) < 0.1, 0, u)
+
+    plume = _carried(lambda x: 2 * np.exp(-((x - 5) ** 2)), 0.5, 0.25)
+    return Experiment(*plume, {"u_t": {"u_x": -0.5, "u_xx": 0.25}}, 0.03, assayed)
+
+
+@instrument
+def switched_heater():
+    """A ring is warmed by a heater that is switched at sample times, and held between them"""
+    x, t = np.arange(128) * 20 / 128, np.arange(101) / 10
+    rates = -0.3 * (2 * np.pi * np.fft.fftfreq(128, x[1])) ** 2 - 0.2
+    q, modes = np.outer(np.exp(-((x - 8) ** 2)), np.arange(101) % 40 < 20), [np.zeros(128)]
+    for source in np.fft.fft(2 * q.T[:-1]):
+        modes.append(np.exp(rates / 10) * modes[-1] + np.expm1(rates / 10) / rates * source)
+    terms = {"u_t": {"1": 4, "u": -0.2, "q": 2, "u_xx": 0.3}}
+    return Experiment(20 + np.fft.ifft(modes).real.T, x, t, terms, 0.03, options={"controls": {"q": q}}, n_trials=20)

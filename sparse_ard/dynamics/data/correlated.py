@@ -34,7 +34,6 @@ def _levels(lines: Floats, axis: Axis, strides: tuple[int, ...] = STRIDES) -> It
 # %% ../../../nbs/dynamics/data/10_correlated.ipynb #c7e578b4
 SAME = 0.85  # Two levels in this ratio are one, given how well a level is measured
 _FAINT = 0.01  # Of the spread. Thinning could blur a front by more than such noise harms a fit
-_PROBED = 4000  # Samples outside the holes, from which a level is measured
 
 
 def _plateau(lines: Floats, axis: Axis, finest: float) -> tuple[int, float] | None:
@@ -49,14 +48,14 @@ def _plateau(lines: Floats, axis: Axis, finest: float) -> tuple[int, float] | No
     return None
 
 
-def _strides(values: Floats, axes: tuple[Axis, ...], most: int) -> list[int]:
-    probes = [sample_lines(values, axes, i, most) for i in range(len(axes))]
-    finest = [next(_levels(*probe))[1] for probe in probes]
+def _strides(values: Floats, axes: tuple[Axis, ...]) -> list[int]:
+    probes = [sample_lines(values, axes, i, most=4000) for i in range(len(axes))]
+    _, finest, sizes = zip(*(next(_levels(*probe)) for probe in probes), strict=True)
     for level, (lines, axis) in sorted(zip(finest, probes, strict=True), key=lambda each: each[0]):
         if plateau := _plateau(lines, axis, level):
             return [
                 1 if first > SAME * plateau[1] else next((s for s, e, _ in _levels(*probe) if e > SAME * plateau[1]), 1)
-                for first, probe in zip(finest, probes, strict=True)
+                for first, probe in zip(sizes, probes, strict=True)
             ]
     return [1] * len(axes)
 
@@ -64,8 +63,7 @@ def _strides(values: Floats, axes: tuple[Axis, ...], most: int) -> list[int]:
 def thinned(samples: Samples) -> Samples:
     "One run of fields, at the strides that make its noise white."
     fields = samples.values[: len(samples.variables.names)]
-    most = _PROBED if samples.holes is None else int(_PROBED / max(1 - samples.holes.mean(), 0.01))
-    strides = np.min([_strides(values, samples.axes, most) for values in fields], axis=0).tolist()
+    strides = np.min([_strides(values, samples.axes) for values in fields], axis=0).tolist()
     kept = tuple(slice(None, None, stride) for stride in strides)
     values, holes = tuple(e[kept] for e in samples.values), None if samples.holes is None else samples.holes[kept]
     axes = tuple(map(_every, samples.axes, strides))

@@ -74,6 +74,7 @@ def _with_holds(best: FieldReading) -> FieldReading:
 # %% ../../../nbs/dynamics/fit/11_readings.ipynb #99b1fb98
 _CHANCE = 1e-3  # That a real pile fails the test
 _CORNER_ERROR = 0.005  # ε. A law that is this near to the other would be read as the same
+_LONG = 6  # Terms. Few laws have more, and a series that imitates a corner does
 
 
 def _fails_away(law: Choice, away: Surveyed) -> bool:
@@ -117,5 +118,5 @@ def best_reading(
     if not doubts or best.data.method != "weak":
         return best
     if not (other := without(piles)):
-        return warned(best, doubts) if any(law.excess > SLIGHT for law in best.laws) else best
+        return warned(best, doubts) if any(law.excess > SLIGHT or len(law.best) > _LONG for law in best.laws) else best
     return other if any(_fails_away(law, other.data) for law in best.laws) else best

@@ -1,0 +1,126 @@
+"""Fields that an instrument has censored, fields that truly rest at an extreme, and controls that are held."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import sparse_ard as sa
+from benchmarks.field_instruments import saturated_spots, switched_heater, tracer
+from benchmarks.field_systems import Experiment, proportional, white
+from sparse_ard.dynamics.solve.field_replay import replay_fields
+
+SEEDS = range(5)
+
+
+def sticks(found):
+    return [note for note in found.caveats if "sticks at" in note]
+
+
+def stored(case, change, **others):
+    return replace(case, spoil=lambda *args: change(white(*args)), **others)
+
+
+def clipped_crests():
+    data = sa.datasets.kdv()
+    return stored(Experiment(data.clean, data.x, data.t, data.terms, 0.01), lambda u: u.clip(None, 0.7 * u.max()))
+
+
+CENSORED = {
+    "saturated": (saturated_spots, "saturates"),
+    "saturated and quiet": (lambda: replace(saturated_spots(), noise=0.005), "saturates"),
+    "crests": (clipped_crests, "saturates"),
+    "zeros": (tracer, "detection limit"),
+    "half the limit": (lambda: stored(tracer(), lambda u: np.where(u < 0.1, 0.05, u)), "detection limit"),
+    "clipped noise": (lambda: stored(tracer(), lambda u: u.clip(0)), "detection limit"),
+    "runs": (lambda: replace(tracer(), clean=[tracer().clean, 0.2 + tracer().clean]), "detection limit"),
+}
+
+
+@pytest.mark.parametrize("name", CENSORED)
+def test_censored_pixels_are_left_out_and_named(name):
+    make, cause = CENSORED[name]
+    case = make()
+    results = [case.discover(case.noise, seed) for seed in SEEDS]
+    assert sum(found.terms["u_t"] == pytest.approx(case.terms["u_t"], rel=0.03) for found in results) >= 4
+    assert all(len(sticks(found)) == 1 and cause in sticks(found)[0] for found in results)
+
+
+def test_a_detection_limit_spoils_neither_the_noise_nor_the_intervals():
+    case = tracer()
+    results = [case.discover(case.noise, seed) for seed in range(20)]
+    assert np.median([found.noise[0] for found in results]) == pytest.approx(case.noise * case.clean.std(), rel=0.1)
+    bounds = [(found.intervals()["u_t"][term], true) for found in results for term, true in case.terms["u_t"].items()]
+    assert np.mean([low <= true <= high for (low, high), true in bounds]) >= 0.8
+
+
+def test_a_limit_that_leaves_too_little_is_named():
+    case = stored(tracer(), lambda u: np.where(u < 0.7, 0, u), options={"known": {"u_t": "-c*u_x + D*u_xx"}})
+    assert all("may be wrong" in sticks(case.discover(0.1, seed))[0] for seed in SEEDS)
+
+
+def porous(noise=0.0, spoil=white):
+    x, t = np.linspace(-5, 5, 128), np.linspace(1, 6, 80)
+    u = np.maximum(1 - x[:, None] ** 2 / (4 * t ** (2 / 3)), 0) / t ** (1 / 3)
+    return Experiment(u, x, t, {"u_t": {"(u^2)_xx": 1 / 3}}, noise, spoil)
+
+
+def counted(clean, _, rng):
+    return rng.poisson(100 * clean.clip(0)) / 100
+
+
+def flat_fielded(clean, share, rng):
+    return counted(clean, share, rng) * rng.normal(1, 0.01, (len(clean), 1))
+
+
+RESTING = {
+    "compact support": porous,
+    "compact support, proportional noise": lambda: porous(0.05, proportional),
+    "compact support, counts": lambda: porous(spoil=counted),
+    "counts": lambda: replace(tracer(), spoil=counted),
+    "counts with a flat field": lambda: replace(tracer(), spoil=flat_fielded),
+    "rounding": lambda: stored(tracer(), lambda u: u.round(2), noise=0.004),
+}
+
+
+@pytest.mark.parametrize("name", RESTING)
+def test_a_field_that_rests_at_zero_is_not_censored(name):
+    case = RESTING[name]()
+    results = [case.discover(case.noise, seed) for seed in SEEDS]
+    assert sum(case.truth_for(found) is not None for found in results) >= 4
+    assert not any(map(sticks, results))
+
+
+def test_a_switched_control_is_held():
+    case = switched_heater()
+    results = [case.discover(case.noise, seed) for seed in SEEDS]
+    assert all(found.held == (True,) for found in results)
+    assert sum(found.terms["u_t"] == pytest.approx(case.terms["u_t"], rel=0.02) for found in results) >= 4
+
+
+def test_a_held_control_is_simulated_as_held(tmp_path):
+    case = switched_heater()
+    found = case.discover(0, 0)
+    assert not sticks(found)  # Though the whole first frame is at the least value
+    found.save(tmp_path / "law.json")
+    simulated = sa.load_equations(tmp_path / "law.json").simulate(case.clean[:, 0], case.t, **case.options)
+    for each in simulated, replay_fields(found).simulated[0]:
+        assert np.abs(each - case.clean).max() < 0.01  # Half a step too early would be off by 0.1
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("is_held", [False, True])
+def test_the_data_decide_whether_a_control_without_jumps_is_held(order, is_held):
+    x, t, fine = np.linspace(0, 2 * np.pi, 48), np.arange(120) / 10, (np.arange(120 * 50) + 0.5) / 500
+
+    def push(time):
+        return np.sin(2 * time) + np.cos(3.1 * time)
+
+    u = push(np.repeat(t, 50) if is_held else fine)
+    for _ in range(order):
+        u = (np.cumsum(u) - u / 2) / 500
+    u = np.outer(np.sin(x), np.interp(t, fine, u))
+    options = {"controls": {"q": np.outer(np.sin(x), push(t))}, "order": order}
+    case = Experiment(u, x, t, {"u_" + "t" * order: {"q": 1}}, options=options)
+    results = [case.discover(0.002, seed) for seed in SEEDS]
+    assert sum(any(found.held) == is_held and case.truth_for(found) is not None for found in results) >= 4
