@@ -105,7 +105,7 @@ def test_a_held_control_is_simulated_as_held(tmp_path):
     found.save(tmp_path / "law.json")
     simulated = sa.load_equations(tmp_path / "law.json").simulate(case.clean[:, 0], case.t, **case.options)
     for each in simulated, replay_fields(found).simulated[0]:
-        assert np.abs(each - case.clean).max() < 0.01  # Half a step too early would be off by 0.1
+        assert np.abs(np.mean(each - case.clean, axis=0)).max() < 0.002  # Half a step too early is off by 0.009
 
 
 @pytest.mark.parametrize("order", [1, 2])

@@ -40,7 +40,7 @@ def _resolution(levels: Floats, gap: float) -> float:
     "From the rising `levels` beyond a pile. Counts that were scaled pixel by pixel lie in clusters, a `gap` apart."
     steps = np.diff(levels)
     near = steps[levels[1:] <= min(levels[0] + 1.5 * gap, np.median(levels))]
-    return max(steps[:_LEAST_COUNT].min(), near.max(initial=0), _FINEST * np.ptp(levels))
+    return float(max(steps[:_LEAST_COUNT].min(), near.max(initial=0), _FINEST * np.ptp(levels)))
 
 
 def _beside(field: Floats, at: Mask, axis: int) -> tuple[Floats, Floats]:
