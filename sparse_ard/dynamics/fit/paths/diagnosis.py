@@ -119,7 +119,10 @@ def record_notes(fit: Fit) -> Iterator[str]:
         cause = f"{missing}noise in the system, or a cause that was not measured"
         yield f"Random pushes act on {', '.join(pushed)}: {cause}. summary() gives their strength."
     if times := [_moment(setting.series, k) for k in setting.series.jumps]:
-        yield f"The state jumps just before {listed(times, 5)}. The equations hold between jumps, not across them."
+        meaning = (
+            "Or the equations fail there." if fit.misfits else "The equations hold between jumps, not across them."
+        )
+        yield f"The state jumps just before {listed(times, 5)}. {meaning}"
     if any(map(_is_switch, fit.terms)):
         yield (
             "The law changes partway through, as if something was switched. That is taken to follow the clock, but a "
