@@ -151,7 +151,7 @@ def test_intervals_average_over_the_alternatives():
         assert_allclose(found.intervals(level)["blood'"]["blood/(K + blood)"], expected, atol=0.005)
     assert found.intervals()["gut'"]["dose(t - tau)"] == (1, 1)
     assert found.parameter_intervals()["tau"] == (-np.inf, np.inf)
-    assert_allclose(found.parameter_intervals()["K"], (0.399, 0.601), atol=1e-3)  # Not dragged to zero by the rival
+    assert_allclose(found.parameter_intervals()["K"], (0.409, 0.612), atol=1e-3)  # By its log, and without the rival
     assert_allclose(found.alternatives()[1].intervals()["blood'"]["blood"], (-1.392, -0.608), atol=1e-3)
     assert_allclose(wave_packet().intervals()["u_t"]["u_r/r"], (-0.196 - 0.088j, 0.196 + 1.088j), atol=1e-3)
 
