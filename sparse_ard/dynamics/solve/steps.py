@@ -49,6 +49,14 @@ def _apply(op: int, a: float, b: float) -> tuple[float, float, float]:
 
 
 @kernel
+def _whole_power(a: float, power: float) -> tuple[float, float]:
+    base, lower = a if power > 0 else 1 / a, 1.0
+    for _ in range(int(abs(power)) - 1):
+        lower *= base
+    return lower * base, power * (lower if power > 0 else lower * base * base)
+
+
+@kernel
 def _sweep(nodes: Ints, numbers: Floats, inputs: Floats, work: Floats) -> None:
     "Fill `work` (n_nodes, 4) with each node's value and two slopes, and clear its adjoint."
     for i in range(len(nodes)):
@@ -57,22 +65,43 @@ def _sweep(nodes: Ints, numbers: Floats, inputs: Floats, work: Floats) -> None:
         if op == Op.INPUT:
             value = inputs[a]
         elif op == Op.WHOLE_POWER:
-            base, lower = work[a, 0] if value > 0 else 1 / work[a, 0], 1.0
-            for _ in range(int(abs(value)) - 1):
-                lower *= base
-            value, by_a = lower * base, value * (lower if value > 0 else lower * base * base)
+            value, by_a = _whole_power(work[a, 0], value)
         elif op != Op.NUMBER:
             value, by_a, by_b = _apply(op, work[a, 0], work[b, 0])
         work[i, 0], work[i, 1], work[i, 2], work[i, 3] = value, by_a, by_b, 0.0
 
 # %% ../../../nbs/dynamics/solve/04_steps.ipynb #679f19ee
+_BLOCK = 64  # Points that share one pass over the tape, so that its branches are taken once for them all
+
+
 @kernel
 def _evaluate(nodes: Ints, numbers: Floats, roots: Ints, run: Ints, points: Floats, out: Floats) -> None:
-    work = np.empty((len(nodes), 4))
-    for k in range(len(points)):
-        _sweep(nodes, numbers[run[k]], points[k], work)
-        for j in range(len(roots)):
-            out[k, j] = work[roots[j], 0]
+    work = np.empty((len(nodes), _BLOCK))
+    for first in range(0, len(points), _BLOCK):
+        n = min(_BLOCK, len(points) - first)
+        for i in range(len(nodes)):
+            op, a, b = nodes[i, 0], nodes[i, 1], nodes[i, 2]
+            if op == Op.INPUT:
+                for k in range(n):
+                    work[i, k] = points[first + k, a]
+            elif op == Op.NUMBER:
+                for k in range(n):
+                    work[i, k] = numbers[run[first + k], i]
+            elif op == Op.WHOLE_POWER:
+                for k in range(n):
+                    work[i, k] = _whole_power(work[a, k], numbers[0, i])[0]
+            elif op == Op.PRODUCT:
+                for k in range(n):
+                    work[i, k] = work[a, k] * work[b, k]
+            elif op == Op.SUM:
+                for k in range(n):
+                    work[i, k] = work[a, k] + work[b, k]
+            else:
+                for k in range(n):
+                    work[i, k] = _apply(op, work[a, k], work[b, k])[0]
+        for k in range(n):
+            for j in range(len(roots)):
+                out[first + k, j] = work[roots[j], k]
 
 
 def evaluate(

@@ -61,7 +61,7 @@ class Program:
         )
 
     def _add(self, op: Op, a: int = 0, b: int = 0, value: float = 0.0) -> int:
-        self._nodes.append((op.value, a, b))
+        self._nodes.append((int(op), a, b))
         self._numbers.append(value)
         return len(self._nodes) - 1
 

@@ -47,7 +47,8 @@ class Fit(NamedTuple):
     def is_rough(self) -> bool:
         "Whether so much is taken for noise that it may be motion which the equations do not follow."
         noise = self.estimate.errors.white(self.solution.linear.squares).mean(axis=0)
-        return bool(np.any(noise > ROUGH * self.system.setting.series.variance))
+        series = self.system.setting.series
+        return bool(np.any(noise > ROUGH * series.variance, where=series.seen.any(axis=0)))
 
     @property
     def wild(self) -> Mask:

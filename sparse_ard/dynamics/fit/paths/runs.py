@@ -87,7 +87,7 @@ def _forms_in(search: Search) -> Iterator[_Form]:
             models = tuple(namer.model(each)[0] for namer, each in zip(namers, choice, strict=True))
             terms = [term for model in models for term in model.terms]
             if any(not term.derivative_order for term in terms) and not any(TIME in term.leaves for term in terms):
-                prior = setting.cost_of_terms([tuple(sorted(each.values)) for each in choice])
+                prior = setting.cost_of_terms(tuple(tuple(sorted(each.values)) for each in choice))
                 yield _Form(setting.variables, models, prior + DEEPER * (setting.variables.order > 1))
 
 
@@ -152,10 +152,11 @@ def _weighed(records: Sequence[Record], costs: Floats, i: int) -> Equation:
 
 def _may_differ(job: Job, pooled: Fit) -> bool:
     "Whether the pooled law has anything that could be standing in for differences between runs."
-    setting, is_free = pooled.system.setting, not job.options.get("known") and not job.known.term_bounds
+    if len(job.series.runs) < 2 or job.options.get("known") or job.known.term_bounds or job.known.start:
+        return False
+    setting = pooled.system.setting
     is_elaborate = any(term.degree > 2 or term.powers is None for term in pooled.terms) or setting.series.jumps
-    is_suspect = is_elaborate or setting.variables != job.known.variables or leaves_room(job, pooled)
-    return bool(is_free and pooled.terms and len(job.series.runs) > 1 and not job.known.start and is_suspect)
+    return bool(pooled.terms and (is_elaborate or setting.variables != job.known.variables or leaves_room(job, pooled)))
 
 
 def with_runs_apart(job: Job, pooled: Search, samples: Samples) -> Record | None:

@@ -7,9 +7,9 @@ __all__ = ['Values', 'Setting', 'Estimate', 'Unknowns', 'System']
 
 # %% ../../../../nbs/dynamics/fit/paths/03_system.ipynb #fbff0cbd
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,13 +55,14 @@ class Setting:
     bounds: Mapping[tuple[int, int], tuple[float, float]] = field(default_factory=dict)  # By equation and candidate
     start: Floats | None = None  # (n_times, n_states) first values that are known, and NaN elsewhere
     is_found: bool = False  # Whether `known` came from an earlier search, and not from the user
+    _costs: dict[tuple[Support, ...], float] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def prior(self) -> SupportPrior:
         is_shape = [j >= self.n_plain for j in range(len(self.candidates))]
         return term_prior([each.complexity for each in self.candidates], is_shape)
 
-    def mixture_cost(self, supports: Iterable[Support]) -> float:
+    def _mixture_cost(self, supports: Iterable[Support]) -> float:
         "What the equations pay together, beyond the `prior` of each."
         terms, n = [j for support in supports for j in support], len(self.candidates)
         n_shapes, counts = sum(j >= self.n_plain for j in terms), Counter(filter(self._is_nonlinear.item, terms))
@@ -69,8 +70,16 @@ class Setting:
         cost = repeat_cost(np.exp(-self.extra_cost[repeated] / 2) / n, len(counts)) if repeated else 0.0
         return cost + mixture_cost(n_shapes, len(terms) - n_shapes) * (n > self.n_plain)
 
-    def cost_of_terms(self, supports: Sequence[Support]) -> float:
-        return sum(self.prior.cost(supports[i]) for i in self.searched) + self.mixture_cost(supports)
+    def cost_of_terms(self, supports: tuple[Support, ...]) -> float:
+        "Their prior cost. A search asks for the same ones again and again."
+        if supports not in self._costs:
+            own = sum(self._cost_of_one(supports[i]) for i in self.searched)
+            self._costs[supports] = own + self._mixture_cost(supports)
+        return self._costs[supports]
+
+    @cached_property
+    def _cost_of_one(self) -> Callable[[Support], float]:
+        return cache(self.prior.cost)
 
     @cached_property
     def _is_nonlinear(self) -> Mask:

@@ -7,7 +7,7 @@ __all__ = ['Choice', 'Table', 'Proposal', 'weigh']
 
 # %% ../../../../nbs/dynamics/fit/paths/07_weights.ipynb #ad5d9568
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -97,10 +97,10 @@ class _Stack:
         for _ in range(3):
             ridge = self._prior(table, self.x)[0][..., None] * np.eye(width, width + 1)
             factor = triangle(np.hstack([data / np.sqrt(self.noise)[:, None, None], ridge]))
-            self.root = np.linalg.inv(factor[:, :-1, :-1])
-            self.x = (self.root @ factor[:, :-1, -1:])[..., 0]
+            self.x = np.linalg.solve(factor[:, :-1, :-1], factor[:, :-1, -1:])[..., 0]
             self.squares = np.sum(((data[..., :-1] @ self.x[..., None])[..., 0] - data[..., -1]) ** 2, axis=1)
             assumed, self.noise = self.noise, np.maximum(self.squares / dof, local.least)
+        self.root = np.linalg.inv(factor[:, :-1, :-1])
         volume = self._prior(table, self.x)[1] + np.log(np.einsum("mii->mi", factor)[:, :-1] ** 2 * assumed[:, None])
         self.occam = np.sum(volume, axis=1, where=self.real)  # For noise of variance one
 
@@ -124,9 +124,9 @@ def weigh(table: Table, choices: Sequence[Choice]) -> list[Proposal]:
     "The evidence for each choice, relative to that for the first."
     local, ordered = table.local, [sorted(each, key=table.candidate.item) for each in choices]
     stack = _Stack(table, list(ordered))
-    setting, others = local.setting, [each for i, each in enumerate(local.fit.system.supports) if i != local.equation]
-    supports = (tuple(table.candidate[each].tolist()) for each in ordered)
-    paid = stack.occam + [setting.prior.cost(each) + setting.mixture_cost([each, *others]) for each in supports]
+    before, after = local.fit.system.supports[: local.equation], local.fit.system.supports[local.equation + 1 :]
+    supports = ((*before, tuple(table.candidate[each].tolist()), *after) for each in ordered)
+    paid = stack.occam + list(map(local.setting.cost_of_terms, supports))
     white = stack.squares / stack.noise + (local.n_free - stack.counts) * np.log(stack.noise) + paid
     rates = (
         np.einsum("mk,mkr->mr", stack.x * stack.real, table.raw.T[stack.columns]) / local.setting.rates[local.equation]
@@ -144,7 +144,7 @@ def weigh(table: Table, choices: Sequence[Choice]) -> list[Proposal]:
     root = stack.root * unit[..., None]
     covs, proposals = inflation[:, None, None] * root @ root.mT, []
     for m, (choice, count) in enumerate(zip(ordered, stack.counts.tolist(), strict=True)):
-        ends = pairwise(np.cumsum([0, *(len(table.own_columns[k]) for k in choice)]).tolist())
+        ends = pairwise(accumulate((len(table.own_columns[k]) for k in choice), initial=0))
         by_term = {table.candidate.item(k): values[m, a:b] for k, (a, b) in zip(choice, ends, strict=True)}
         cov = covs[m, :count, :count]
         proposals.append(Proposal(by_term, float(cost[m] - white[0]), stack.squares.item(m), cov, inflation.item(m)))
