@@ -23,22 +23,53 @@ from ..model.terms import Term
 from ...runtime import Floats, Ints, Mask, kernel
 
 # %% ../../../nbs/dynamics/forms/08_sensitivity.ipynb #a3295033
+class _Strips(NamedTuple):
+    "Windows along one long line. Each covers a single stretch of nodes, so its sums need no indices."
+
+    values: Floats  # Of all the windows, end to end
+    ends: Ints  # (n_windows + 1,) where each one's values begin
+    first: Ints  # (n_windows,) its first node
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> "_Strips":
+        entries, n = sparse.coo_array(matrix), matrix.shape[0]
+        (rows, nodes), first, after = np.array(entries.coords, int), np.full(n, matrix.shape[1]), np.zeros(n, int)
+        np.minimum.at(first, rows, nodes)
+        np.maximum.at(after, rows, nodes + 1)
+        ends = np.append(0, np.cumsum((after - first).clip(0)))
+        return cls(np.bincount(ends[rows] + nodes - first[rows], entries.data, ends[-1]).astype(float), ends, first)
+
+
 @kernel
-def _pair_sums(first: tuple[Any, ...], second: tuple[Any, ...], pairs: tuple[Ints, Ints], field: Floats) -> Floats:
-    "For pairs of rows of two CSR matrices, each given as (data, indices, indptr): the sum of both times a field."
-    sums, scaled = np.zeros(len(pairs[0])), np.zeros(len(field))
-    (ours, our_nodes, our_ends), (theirs, their_nodes, their_ends) = first, second
+def _pair_sums(ours: _Strips, theirs: _Strips, pairs: tuple[Ints, Ints], field: Floats) -> Floats:
+    "For pairs of windows, the sum of both times a field."
+    sums, at = np.empty(len(pairs[0])), np.uint64  # An unsigned index needs no check, so the loop is vectorised
     for k in range(len(sums)):
         i, j = pairs[0][k], pairs[1][k]
-        if k == 0 or i != pairs[0][k - 1]:
-            if k:
-                for p in range(our_ends[pairs[0][k - 1]], our_ends[pairs[0][k - 1] + 1]):
-                    scaled[our_nodes[p]] = 0
-            for p in range(our_ends[i], our_ends[i + 1]):
-                scaled[our_nodes[p]] = ours[p] * field[our_nodes[p]]
-        for q in range(their_ends[j], their_ends[j + 1]):
-            sums[k] += scaled[their_nodes[q]] * theirs[q]
+        a, b = ours.ends[i] - ours.first[i], theirs.ends[j] - theirs.first[j]
+        total = 0.0
+        for p in range(max(ours.first[i], theirs.first[j]), min(ours.ends[i + 1] - a, theirs.ends[j + 1] - b)):
+            total += ours.values[at(a + p)] * theirs.values[at(b + p)] * field[at(p)]
+        sums[k] = total
     return sums
+
+
+_BLOCK = 64  # Windows that stay in the cache while every slope passes them
+
+
+@kernel
+def _strip_sums(strips: _Strips, slopes: Floats, used: Ints, errors: Floats, source: Ints) -> Floats:
+    "For each window and each slope that is `used`, the sum of both times the errors of that slope's `source`."
+    sums, values, at = np.empty((len(used), len(strips.first))), strips.values, np.uint64
+    for block in range(0, len(strips.first), _BLOCK):
+        for k in range(len(used)):
+            slope, error = slopes[used[k]], errors[source[used[k]]]
+            for i in range(block, min(block + _BLOCK, len(strips.first))):
+                total, a = 0.0, strips.ends[i] - strips.first[i]
+                for p in range(strips.first[i], strips.ends[i + 1] - a):
+                    total += values[at(a + p)] * slope[at(p)] * error[at(p)]
+                sums[k, i] = total
+    return sums.T
 
 
 class _Overlaps:
@@ -59,11 +90,15 @@ class _Overlaps:
         self._shape = (np.count_nonzero(kept), int(below.max()) + 1)
         self._places = columns * self._shape[1] + below
 
+    @cached_property
+    def strips(self) -> list[_Strips]:
+        "For each derivative, if there is only one axis."
+        return list(map(_Strips.of, self._windows[0].node_weights))
+
     def _summed(self, field: Floats, axis: int, first: int, second: int) -> Floats:
         weights, (i, j) = self._windows[axis].node_weights, self._pairs[axis]
-        if field.ndim == 1 and sparse.issparse(weights[0]):
-            ours, theirs = ((each.data, each.indices, each.indptr) for each in (weights[first], weights[second]))
-            return _pair_sums(ours, theirs, (i, j), field)
+        if field.ndim == 1:
+            return _pair_sums(self.strips[first], self.strips[second], (i, j), field)
         if (key := (axis, first, second)) not in self._products:
             self._products[key] = weights[first][i] * weights[second][j]
         return contract(field, [self._products[key]])
@@ -264,8 +299,8 @@ class Sensitivity:
         change = np.zeros((len(kept), len(self._system.columns)), self._system.matrix.dtype, order="F")
         for orders, (used, columns, mixes) in self._gathered.items():
             weights = self._weights[orders]
-            if len(weights) == 1:  # On a long line, one slope at a time stays in the cache
-                moved = np.array([weights[0] @ (self._slopes[i] * errors[self._source[i]]) for i in used]).T
+            if len(weights) == 1:
+                moved = _strip_sums(self._overlaps.strips[orders[0]], self._slopes, used, errors, self._source)
             else:
                 moved = contract(
                     self._slopes[used] * (errors[self._source[used]] if errors[1:].size else errors), weights
