@@ -46,9 +46,8 @@ class _Column:
             return np.full(len(self.y), np.inf)
         gaps, change = np.diff(levels, append=np.inf), np.abs(np.diff(self.y))
         finest, apart = gaps.min(), np.diff(np.sort(gaps[:-1][:1000]))
-        if (
-            len(np.unique(self.y[1:][change == 0])) <= 2
-        ):  # No more repeat than a sensor has limits: the grid may be finer
+        n_repeated = len(np.unique(self.y[1:][change == 0]))
+        if n_repeated <= 2:  # No more values than a sensor has limits, so the grid may be finer
             finest = apart[apart > finest / _CORNER].min(initial=finest)
         nearest = minimum_filter1d(gaps, 2) if np.count_nonzero(change > 0) > 1.5 * len(levels) else finest
         step = np.maximum(np.maximum(nearest, RESOLUTION * np.ptp(levels)), _last_figure(levels))

@@ -125,8 +125,6 @@ def refit(
         return _fit(samples, settings)
     named = {} if terms is None else _named_models(record, terms, settings.get("extra_terms") or {})
     models = [named.get(i, model) for i, model in enumerate(record.models)]
-    if data and record.variables.axes:  # These are other runs
-        models = [replace(m, parameters={k: p._replace(runs=()) for k, p in m.parameters.items()}) for m in models]
     result = _fit(samples, settings, models)
     if data or options:
         return result

@@ -80,10 +80,10 @@ def _spread_of(record: Record, times: Floats, controls: list[Control]) -> Floats
     sizes = 1 / np.sqrt(np.append(np.diff(beats), step))
     terms = {i: variable(len(variables.spelled) + k) for k, i in enumerate(driving)}
     variables = replace(variables, controls=variables.controls + tuple(variables.unused(f"push {i}") for i in driving))
-    futures = []
+    futures, widths = [], _SOFTNESS * record.paths[0].mean.std(axis=0)
     for state, models in _futures(record, rng):
         if not variables.lags and any(node.value == "sign" for m in models for t in m.terms for node in t.nodes()):
-            models = with_soft_signs(variables, models, _SOFTNESS * record.paths[0].mean.std(axis=0))
+            models = with_soft_signs(variables, models, widths)
         for i, term in terms.items():
             models[i] = replace(models[i], terms=(*models[i].terms, term), coef=np.append(models[i].coef, driving[i]))
         pushes = [Sampled(beats, sizes * rng.normal(size=len(beats)), is_held=True) for _ in driving]

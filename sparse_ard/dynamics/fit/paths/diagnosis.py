@@ -23,7 +23,7 @@ from ....summary import listed
 # %% ../../../../nbs/dynamics/fit/paths/17_diagnosis.ipynb #54883952
 def _misfit_notes(fit: Fit, i: int, model: Model) -> Iterator[str]:
     setting, levels = fit.system.setting, fit.estimate.errors.levels[:, i]
-    variables, is_searched = setting.variables, setting.is_found or i in setting.searched
+    variables, is_searched = setting.variables, setting.was_searched(i)
     is_constant = not levels[Kind.DRIVING] and levels.sum() <= max(
         fit.estimate.path[:, i].var(), 2 * setting.series.floor[i]
     )
@@ -113,8 +113,7 @@ def record_notes(fit: Fit) -> Iterator[str]:
         advice += "".join(f" {name} was read as a parameter: did you mean {meant}?" for name, meant in slips)
         yield f"The data do not determine {', '.join(names)}: other values fit as well. {advice}"
     if pushed := {target: i for i, target in enumerate(setting.variables.targets) if _is_pushed(fit, i)}:
-        is_searched = setting.is_found or all(i in setting.searched for i in pushed.values())
-        missing = "" if is_searched else "a term that you left out, "
+        missing = "" if all(map(setting.was_searched, pushed.values())) else "a term that you left out, "
         missing += "a number that differs between runs (see per_run), " * bool(missing and setting.series.run[-1])
         cause = f"{missing}noise in the system, or a cause that was not measured"
         yield f"Random pushes act on {', '.join(pushed)}: {cause}. summary() gives their strength."

@@ -60,9 +60,8 @@ def _random_effects(fit: Fit) -> tuple[float, list[str]]:
     for name in 2 * list(scatters):
         scatters = min((scatters | {name: each} for each in (0, *SCATTERS)), key=cost_of)
     of_means = (cauchy(sizes, typical)[1] - 1 - np.log(sizes**2)) / alike.sum(axis=1)
-    return fit.cost + np.sum(of_means - cauchy(estimates, widths)[1]) + cost_of(scatters), [
-        name for name, each in scatters.items() if each
-    ]
+    cost = fit.cost + np.sum(of_means - cauchy(estimates, widths)[1]) + cost_of(scatters)
+    return cost, [name for name, each in scatters.items() if each]
 
 # %% ../../../../nbs/dynamics/fit/paths/20_runs.ipynb #d7920eac
 _RUNS_SEARCHED, _RIVALS_EACH = 3, 6

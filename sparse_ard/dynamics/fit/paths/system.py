@@ -90,6 +90,10 @@ class Setting:
         "Not so a hidden state whose equation was given whole: random pushes on it could mimic any data."
         return self.series.seen.any(axis=0) | np.isin(range(len(self.rates)), self.searched)
 
+    def was_searched(self, equation: int) -> bool:
+        "Now, or by the search that its known terms came from."
+        return self.is_found or equation in self.searched
+
     def allows(self, equation: int, candidate: int) -> bool:
         low, high = self.bounds.get((equation, candidate), (-1, 1))
         return equation in self.searched and low < high
