@@ -13,7 +13,7 @@ import sparse_ard as sa
 from sparse_ard.datasets.trajectories import known_models
 from sparse_ard.dynamics.io.known import read_known
 from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, weak_pde_library
-from sparse_ard.dynamics.model.libraries import ode_library
+from sparse_ard.dynamics.model.libraries import ode_library, with_extras
 from sparse_ard.dynamics.model.record import Equation, Model
 from sparse_ard.dynamics.model.variables import Variables
 from sparse_ard.dynamics.solve import ode_solver
@@ -210,9 +210,8 @@ def test_the_two_libraries_simulate_alike():
 
 def test_nonlinear_diffusion_is_not_stiff():
     x, evaluations = np.linspace(0, 2 * np.pi, 512, endpoint=False), []
-    library = weak_pde_library(
-        Variables(("u",), axes=("x",)), extra_terms={"count": lambda v: evaluations.append(1) or v}
-    )
+    plain = weak_pde_library(Variables(("u",), axes=("x",)))
+    library = with_extras(plain.variables, plain.terms, {"count": lambda v: evaluations.append(1) or v})
     counted = sa.Equations(library.variables, known_models(library, [{"(u^2)_xx": 0.1, "count": 1e-30}]), (x,))
     fine = counted.simulate(1.5 + np.cos(x), T[:, None])
     assert len(evaluations) < 2000  # Explicit steps would need some 100,000

@@ -20,15 +20,11 @@ STRIDES = (1, 2, 3, 4, 6, 8, 12, 16)
 _LEAST_SAMPLES = 24  # That a thinned axis keeps
 
 
-def _every(axis: Axis, stride: int) -> Axis:
-    return Axis.of(axis.points[::stride])
-
-
 def _levels(lines: Floats, axis: Axis, strides: tuple[int, ...] = STRIDES) -> Iterator[tuple[int, float, float]]:
     "For each stride, the robust size of the differences and their root mean square."
     for stride in strides:
         if stride == 1 or len(axis) >= _LEAST_SAMPLES * stride:
-            rough = line_differences(lines[::stride], _every(axis, stride) if stride > 1 else axis)
+            rough = line_differences(lines[::stride], Axis.of(axis.points[::stride]) if stride > 1 else axis)
             yield stride, noise_level(rough), float(np.sqrt(np.nanmean(rough**2)))
 
 # %% ../../../nbs/dynamics/data/10_correlated.ipynb #c7e578b4
@@ -64,9 +60,6 @@ def thinned(samples: Samples) -> Samples:
     "One run of fields, at the strides that make its noise white."
     fields = samples.values[: len(samples.variables.names)]
     strides = np.min([_strides(values, samples.axes) for values in fields], axis=0).tolist()
-    kept = tuple(slice(None, None, stride) for stride in strides)
-    values, holes = tuple(e[kept] for e in samples.values), None if samples.holes is None else samples.holes[kept]
-    axes = tuple(map(_every, samples.axes, strides))
-    return (
-        replace(samples, values=values, axes=axes, holes=holes, strides=tuple(strides)) if max(strides) > 1 else samples
-    )
+    if max(strides) == 1:
+        return samples
+    return replace(samples.sliced([slice(None, None, stride) for stride in strides]), strides=tuple(strides))

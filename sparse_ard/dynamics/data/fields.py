@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...checks import check_count, is_lazy, is_truly_complex
-from .arguments import PER_SECOND, as_numbers, coordinates_of, holds_times, with_unit
+from sparse_ard.dynamics.data.arguments import (
+    PER_SECOND,
+    as_numbers,
+    coordinates_of,
+    for_each_run,
+    holds_times,
+    with_unit,
+)
 from .dates import origin_of
 from .differences import as_floats
 from .labelled import is_labelled, unlabelled
@@ -126,12 +133,6 @@ def field_samples(variables: Variables, given: Training, layout: str) -> tuple[S
     return tuple(runs)
 
 # %% ../../../nbs/dynamics/data/05_fields.ipynb #27ad3cdc
-def _for_each_run(given: Any, n_runs: int, is_listed: bool, name: str) -> Sequence[Any]:
-    if is_listed and len(given) != n_runs:
-        raise ValueError(f"{name} must have an item for each of the {n_runs} runs in u, but it has {len(given)}.")
-    return given if is_listed else [given] * n_runs
-
-
 def _read_runs(u: Any, x: Any, t: Any, controls: Any) -> list[_Run]:
     if not isinstance(u, list | tuple) or not u or not (isinstance(u[0], Mapping) or getattr(u[0], "ndim", 0) > 1):
         return [_read_run(u, x, t, controls)]
@@ -145,20 +146,18 @@ def _read_runs(u: Any, x: Any, t: Any, controls: Any) -> list[_Run]:
         grids_are_listed = grids_are_listed and all(len(each) == len(shape) - 1 for each in x)
     else:
         grids_are_listed = is_listed(x, max(shape[:1], default=0)) and len(x) > 1
-    each_x = _for_each_run(x, len(u), grids_are_listed, "x")
-    each_t = _for_each_run(t, len(u), is_listed(t, max(shape[-1:], default=0)), "t")
+    each_x = for_each_run(x, len(u), grids_are_listed, "x")
+    each_t = for_each_run(t, len(u), is_listed(t, max(shape[-1:], default=0)), "t")
     has_own = isinstance(controls, list | tuple) and not all(isinstance(each, str) for each in controls)
-    return list(map(_read_run, u, each_x, each_t, _for_each_run(controls, len(u), has_own, "controls")))
+    return list(map(_read_run, u, each_x, each_t, for_each_run(controls, len(u), has_own, "controls")))
 
 
 def _samples_of(runs: Sequence[_Run], variables: Variables) -> tuple[Samples, ...]:
     "The runs' variables are matched to `variables` by name if they have those names, and otherwise by position."
     values = []
     for run in runs:
-        for kind, wanted, named in (
-            ("fields", variables.names, run.fields),
-            ("controls", variables.controls, run.controls),
-        ):
+        kinds = ("fields", variables.names, run.fields), ("controls", variables.controls, run.controls)
+        for kind, wanted, named in kinds:
             if len(named) != len(wanted) or len(run.grid) != len(variables.axes):
                 raise ValueError(
                     f"The equations have the {kind} {list(wanted)} on the axes {list(variables.axes)}, but the new "
@@ -167,7 +166,7 @@ def _samples_of(runs: Sequence[_Run], variables: Variables) -> tuple[Samples, ..
             values += [named[name] for name in (wanted if set(named) == set(wanted) else named)]
     times = tuple(coordinates_of(run.t, next(iter(run.fields.values())).shape[-1], "t") for run in runs)
     origins = tuple(origin_of(run.t) for run in runs)
-    given = Training(tuple(values), times, tuple(run.grid for run in runs), origins if any(origins) else ())
+    given = Training(tuple(values), times, tuple(run.grid for run in runs), origins)
     variables = replace(variables, is_complex=variables.is_complex or any(map(np.iscomplexobj, values)))
     first, *others = field_samples(variables, given, runs[0].layout)
     return with_unit(replace(first, dims=runs[0].dims, time_dim=runs[0].time_dim), runs[0].t), *others
@@ -187,9 +186,8 @@ def field_samples_like(record: Record, data: Sequence[Any] = (), controls: Any =
     "New data, as for `discover_pde`, with the variables of `record`. By default its own data."
     if not data:
         first, *others = field_samples(record.variables, record.training_data(), record.layout)
-        return replace(
-            first, notes=tuple({PER_SECOND} & set(record.notes)), dims=record.dims, time_dim=record.time_dim
-        ), *others
+        notes = tuple({PER_SECOND} & set(record.notes))
+        return replace(first, notes=notes, dims=record.dims, time_dim=record.time_dim), *others
     if len(data) > 3:
         raise ValueError(f"refit takes new data as (u, x, t), not as {len(data)} arguments.")
     u, x, t = [*data, None, None][:3]

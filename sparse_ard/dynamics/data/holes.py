@@ -113,13 +113,13 @@ def interpolated(
     roughness = np.array([_roughness(field, axes, i) for i in range(len(axes))])
     size = max(abs(end(field.real, where=~missing, initial=0)) for end in (np.min, np.max))
     is_coarse = 1e-30 < _COARSE * size < roughness.min() < 1e30
-    values = np.array(
-        field, np.result_type(np.float32, 1j if np.iscomplexobj(field) else 1) if is_coarse else None, order="C"
-    )
+    single = np.complex64 if np.iscomplexobj(field) else np.float32
+    values = np.array(field, single if is_coarse else None, order="C")
     places = np.zeros((len(axes), max(values.shape)))
     for row, axis in zip(places, axes, strict=True):
         row[: len(axis)] = axis.points / (np.median(np.diff(axis.points)) if len(axis) > 1 else 1)
-    values[missing], holes, lent = values.flat[missing.argmin()], _solid(missing), (~missing).astype(np.float32).ravel()
+    values[missing] = values.flat[missing.argmin()]  # For a pixel that has no neighbour on any line
+    holes, lent = _solid(missing), (~missing).astype(np.float32).ravel()
     if known_holes is not None:
         holes |= known_holes & missing
     _interpolate(values.ravel(), missing.ravel(), holes.ravel(), np.array(values.shape), places, roughness, lent)

@@ -44,11 +44,9 @@ def _named_controls(fields: dict[str, Any], controls: Any) -> Any:
         if not set(names) < set(fields):
             raise ValueError(f"controls names {list(names)}, which must be some of the variables {list(fields)}.")
         return {name: fields.pop(name) for name in names}
-    return (
-        controls
-        if controls is None or isinstance(controls, Mapping)
-        else {getattr(controls, "name", 0) or "f": controls}
-    )
+    if controls is None or isinstance(controls, Mapping):
+        return controls
+    return {getattr(controls, "name", None) or "f": controls}
 
 
 def unlabelled(u: Any, x: Any, t: Any, controls: Any) -> tuple[Any, ...]:

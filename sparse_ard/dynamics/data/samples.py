@@ -6,8 +6,8 @@
 __all__ = ['Axis', 'Gaps', 'Samples', 'check_length']
 
 # %% ../../../nbs/dynamics/data/02_samples.ipynb #bfcc64cd
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -105,6 +105,12 @@ class Samples:
     gaps: Mapping[int, Gaps] = field(default_factory=dict)  # By variable
     holes: Mask | None = None  # (time, space…) where the values are no more than placeholders
     held: tuple[int, ...] = ()  # The control fields, by their place in `values`, that keep each value until the next
+
+    def sliced(self, parts: Sequence[slice]) -> "Samples":
+        "A run of fields that has not been filled yet, with a slice taken along each axis."
+        values = tuple(each[*parts] for each in self.values)
+        axes = tuple(Axis.of(axis.points[part]) for axis, part in zip(self.axes, parts, strict=True))
+        return replace(self, values=values, axes=axes, holes=None if self.holes is None else self.holes[*parts])
 
 # %% ../../../nbs/dynamics/data/02_samples.ipynb #aad7f657
 def check_length(time: Axis, name: str, least: int) -> None:

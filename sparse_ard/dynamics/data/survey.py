@@ -201,7 +201,7 @@ class Survey:
         return self.noise[i] ** 2 * (self.additive[i] + growth)
 
     @property
-    def noise_share(self) -> float:
+    def noise_ratio(self) -> float:
         "The largest ratio of noise to signal."
         return float(np.max(self.noise / self.spread))
 

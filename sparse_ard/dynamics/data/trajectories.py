@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ...checks import check_count
-from .arguments import as_numbers, coordinates_of, holds_times, with_unit
+from .arguments import as_numbers, coordinates_of, for_each_run, holds_times, with_unit
 from .columns import as_table, names_columns, take_apart
 from .dates import as_times, origin_of
 from .samples import Axis, Samples, check_length
@@ -93,12 +93,6 @@ def _holds_trajectories(x: Any, t: Any) -> bool:
         return True
     return len(x[0]) > len(x) if np.ndim(t) == 0 else len(x[0]) == np.size(t) != len(x)
 
-
-def _one_each(given: Any, n: int, name: str) -> Sequence[Any]:
-    if len(given) != n:
-        raise ValueError(f"{name} must have an item for each of the {n} trajectories in x, but it has {len(given)}.")
-    return given
-
 # %% ../../../nbs/dynamics/data/04_trajectories.ipynb #379d9e8f
 def _labels(table: Any) -> list[str] | None:
     "The names that a table brings with it. pandas' default numbers are not names."
@@ -108,17 +102,14 @@ def _labels(table: Any) -> list[str] | None:
 
 def _numbers(run: Any, name: str) -> Any:
     for label, column in run.items() if isinstance(run, pd.DataFrame) else ():
-        if column.dtype.kind not in "biufc":
-            unread = (
-                column.dropna()
-                if column.dtype.kind in "mM"
-                else column[pd.to_numeric(column, errors="coerce").isna()].dropna()
+        if column.dtype.kind in "biufc":
+            continue
+        others = column if column.dtype.kind in "mM" else column[pd.to_numeric(column, errors="coerce").isna()]
+        if len(unread := others.dropna()):
+            raise ValueError(
+                f"{name} must hold numbers, but its column {label!r} holds {str(unread.iloc[0])!r}. If those are "
+                f"the times, pass t={label!r}. If they label runs, pass a list of tables. Or else mend or drop it."
             )
-            if len(unread):
-                raise ValueError(
-                    f"{name} must hold numbers, but its column {label!r} holds {str(unread.iloc[0])!r}. If those are "
-                    f"the times, pass t={label!r}. If they label runs, pass a list of tables. Or else mend or drop it."
-                )
     return as_numbers(run, name)
 
 
@@ -180,9 +171,9 @@ def ode_samples(x: Any, t: Any, order: int = 1, names: Any = None, controls: Any
     several = _holds_trajectories(x, t)
     runs = x if several else [x]
     a_step_each = several and isinstance(t, list | tuple) and len(t) == len(runs) != len(as_table(runs[0]))
-    each_t = _one_each(t, len(runs), "t") if holds_times(t) or a_step_each else [t] * len(runs)
+    each_t = for_each_run(t, len(runs), holds_times(t) or a_step_each, "t")
     listed = several and isinstance(controls, list | tuple) and not names_columns(controls)
-    each_control = _one_each(controls, len(runs), "controls") if listed else [controls] * len(runs)
+    each_control = for_each_run(controls, len(runs), listed, "controls")
     runs, each_t, each_control = zip(*map(take_apart, runs, each_t, each_control), strict=True)
     time_name, each_t = getattr(each_t[0], "name", None), list(map(as_times, each_t))
 

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Support', 'EXACT', 'MOST_COLUMNS', 'SYSTEMATIC_DOF', 'LARGEST_IMITATION', 'thin_svd', 'Regression', 'prior_for',
-           'completed', 'simplest', 'rough_costs', 'eliminated', 'searched', 'beside', 'beam', 'least_sizes', 'pruned',
-           'weigh', 'Ranking', 'rank']
+           'completed', 'simplest', 'rough_costs', 'eliminated', 'rival_columns', 'beside', 'beam', 'least_sizes',
+           'pruned', 'weigh', 'Ranking', 'rank']
 
 # %% ../../../nbs/dynamics/fit/01_choice.ipynb #cfa5304a
 from collections.abc import Iterable, Sequence
@@ -140,7 +140,7 @@ def eliminated(regression: Regression, prior: SupportPrior) -> list[Support]:
     return supports
 
 
-def searched(regression: Regression, prior: SupportPrior, best: Support) -> Ints:
+def rival_columns(regression: Regression, prior: SupportPrior, best: Support) -> Ints:
     "The columns among which rivals of a support are sought."
     return np.union1d(simplest(regression, prior)[:MOST_COLUMNS], best).astype(int)
 
@@ -158,9 +158,8 @@ def beam(table: Floats, n_rows: int, prior: SupportPrior, columns: Ints, max_siz
     if not len(columns) or not rest[:, -1].any():
         return []
     problem = Problem.from_rows(rest[:, :-1], rest[:, -1], fit_intercept=False)
-    subsets = best_subsets(
-        problem, min(max_size, n_rows // 2), extra_cost=np.asarray(prior.extra_cost)[columns] * len(table) / n_rows
-    )
+    extra_cost = np.asarray(prior.extra_cost)[columns] * len(table) / n_rows
+    subsets = best_subsets(problem, min(max_size, n_rows // 2), extra_cost=extra_cost)
     found = [columns[support] for each in subsets for support in each.supports[:n_each]]
     return [completed(prior, e) if len(held) or prior.groups else tuple(sorted(e.tolist())) for e in found]
 

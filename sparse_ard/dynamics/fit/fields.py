@@ -19,16 +19,10 @@ from .given import UNNAMED, Given, fit_given
 from .notes import SLIGHT, source_notes
 from .profiles import with_profiles
 from .reactions import first_values, with_reaction
-from .readings import best_reading
-from sparse_ard.dynamics.fit.regressions import (
-    equation_of,
-    improves,
-    is_unexplained,
-    library_for,
-    record_of,
-)
+from .readings import FieldReading, best_reading
+from .regressions import equation_of, improves, is_unexplained, library_for, record_of
 from .rows import Surveyed
-from .verdicts import Reading, given_equation, judged_equation
+from .verdicts import Design, given_equation, judged_equation
 from ..io.known import Known, Side, read_known
 from ..model.record import Equation, Model, Record
 from ..model.terms import parameter
@@ -57,7 +51,7 @@ def _against_uniform(plain: Choice) -> Choice:
 
 def _richest(data: Surveyed, plain: Choice, options: Mapping[str, Any]) -> Equation:
     plain = _against_uniform(plain) if _imitates_curve(plain) and not plain.excess else plain
-    richer: list[tuple[Choice, Reading]] = []
+    richer: list[tuple[Choice, Design]] = []
     profiles, last = with_profiles(data, plain, options.get("max_derivative", 4)), plain
     while (is_unexplained(last) or _imitates_curve(last)) and (found := next(profiles, None)):
         richer, last = [*richer, found], found[0]
@@ -99,17 +93,15 @@ def _sides_of(models: Sequence[Model], is_complex: bool) -> dict[int, Side]:
 def _given_equations(
     data: Surveyed, given: Given, start: Mapping[str, float], options: Mapping[str, Any]
 ) -> list[Equation]:
-    is_open = any(side.is_open for side in given.sides.values())
-    terms = library_for(data.variables, options, data.radial).terms if is_open else ()
+    terms = library_for(data.variables, options, data.radial).terms if given.is_open else ()
     terms = tuple(dict.fromkeys([*terms, *(term for _, term in given.term_bounds)]))
     fitted, equations = fit_given(data, given, first_values(data, given, terms, start), terms), []
     for i, choice in fitted.choices.items():
-        reading = replace(fitted, equation=i)
-        equation = (
-            judged_equation(choice, reading)
-            if given.sides[i].is_open
-            else given_equation(reading, choice.about, choice.best)
-        )
+        design = replace(fitted, equation=i)
+        if given.sides[i].is_open:
+            equation = judged_equation(choice, design)
+        else:
+            equation = given_equation(design, choice.about, choice.best)
         if lost := [name for name, each in equation.model.parameters.items() if each.std == math.inf]:
             note = f"The data cannot determine {' and '.join(lost)}. Give a number for one, or data that vary more."
             equation = replace(equation, notes=(*equation.notes, note))
@@ -124,16 +116,7 @@ def _own_copy(values: Any) -> Any:
     return values.copy("K") if distinct.shape == values.shape else np.broadcast_to(distinct.copy(), values.shape)
 
 
-def _fit(
-    samples: Sequence[Samples],
-    options: Mapping[str, Any],
-    models: Sequence[Model] | None,
-    n_jobs: int | None,
-    progress: Progress,
-    order: int | None,
-) -> Record:
-    known = _known(samples, options, order)
-    reading = best_reading([replace(run, variables=known.variables) for run in samples], options, n_jobs, progress)
+def _record(reading: FieldReading, known: Known, options: Mapping[str, Any], models: Sequence[Model] | None) -> Record:
     data = reading.data
     if models is not None:
         start = {name: e.value for model in models for name, e in model.parameters.items() if math.isfinite(e.value)}
@@ -158,5 +141,7 @@ def fit_fields(
     order: int | None = None,  # If the user gave one
 ) -> Record:
     "An equation for each field."
-    record, given = _fit(samples, options, models, n_jobs, progress, order), samples[0].given
+    known, given = _known(samples, options, order), samples[0].given
+    runs = [replace(run, variables=known.variables) for run in samples]
+    record = _record(best_reading(runs, options, n_jobs, progress), known, options, models)
     return replace(record, data=replace(given, values=tuple(map(_own_copy, given.values))))

@@ -12,8 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .choice import Regression, Support, least_sizes, pruned, rank, weigh
-from .rivals import close_rivals, plainer, stand_ins, tempered
+from .choice import Ranking, Regression, Support, least_sizes, pruned, rank, weigh
+from .rivals import close_rivals, plainer, signal_parts, substitutes, tempered
 from .rows import Rows
 from ..forms.whitening import Whitened, noise_margin
 from ...regression.prior import SupportPrior
@@ -47,11 +47,9 @@ class Linearised:
     def excess(self, support: Support) -> float:
         "The norm of what a support leaves beyond the surveyed noise, over that of the left-hand side."
         is_quiet = self.white is not None and not self.white.misfit and self.variance < 1
-        return (
-            0.0
-            if is_quiet or not self.regression.total
-            else max(self.regression.fraction(support) - self.noise, 0) ** 0.5
-        )
+        if is_quiet or not self.regression.total:
+            return 0.0
+        return max(self.regression.fraction(support) - self.noise, 0) ** 0.5
 
     @cached_property
     def column_noise(self) -> Floats | None:
@@ -60,13 +58,19 @@ class Linearised:
             return None
         return self.white.column_noise[:, [*range(self.regression.n_terms), self.regression.n_terms + self.equation]]
 
+    def signal(self, support: Support) -> tuple[Floats, Floats] | None:
+        "The `signal_parts` of a support's columns, if noise is all that it leaves."
+        if not support or self.column_noise is None or self.excess(support):
+            return None
+        noise = self.column_noise[:, support] * min(self.variance, 1) ** 0.5
+        return signal_parts(self.regression.matrix[:, support], noise)
+
 
 def neutral(rows: Rows, equation: int) -> Linearised:
     "The rows of one equation as they stand."
     n_terms = len(rows.terms)
-    return Linearised(
-        Regression(rows.matrix[:, :n_terms], rows.matrix[:, n_terms + equation], least_sizes(rows.terms)), equation
-    )
+    regression = Regression(rows.matrix[:, :n_terms], rows.matrix[:, n_terms + equation], least_sizes(rows.terms))
+    return Linearised(regression, equation)
 
 # %% ../../../nbs/dynamics/fit/02_fitting.ipynb #b1dba2bc
 def settle(
@@ -91,12 +95,8 @@ def settle(
         coef, previous = step.fit(tuple(range(len(support))))[0], coef
         if n_earlier and np.sum((columns @ (coef - previous)) ** 2) <= variance + 1e-24 * step.total:
             break
-    return Linearised(
-        Regression(white.matrix[:, :n_terms], target, plain.regression.least),
-        plain.equation,
-        white,
-        np.sum((ridge @ coef) ** 2),
-    )
+    regression = Regression(white.matrix[:, :n_terms], target, plain.regression.least)
+    return Linearised(regression, plain.equation, white, np.sum((ridge @ coef) ** 2))
 
 # %% ../../../nbs/dynamics/fit/02_fitting.ipynb #a6d68d3f
 @dataclass(frozen=True, eq=False)
@@ -140,6 +140,19 @@ def _explaining(rows: Rows, plain: Linearised, supports: Iterable[Support]) -> d
     return {each: about for each, about in own.items() if about.variance < noise_margin(about.regression.n_rows)}
 
 
+def _with_rivals(
+    about: Linearised, prior: SupportPrior, ranking: Ranking, best: Support, rivals: Iterable[Support]
+) -> dict[Support, float]:
+    "The costs of a ranking, and those of some more supports."
+    wanted = dict.fromkeys([*ranking.costs, *rivals])
+    if len(wanted) == len(ranking.costs):
+        return ranking.costs
+    costs = weigh(about.regression, prior, ranking.variance, wanted, n_best=10_000)
+    return {
+        e: cost for e, cost in costs.items() if e == best or e in wanted and pruned(about.regression, prior, e) == e
+    }
+
+
 _MOST_ROUNDS = 8
 
 
@@ -156,36 +169,23 @@ def choose(
             own[best] = settle(rows, plain, best, about)
         about = own[best]
         if about.white:
-            costs, variance = rank(
-                about.regression,
-                prior,
-                [*starts, *own, *list(costs)[:4]],
-                about.noise,
-                len(winners) > 1 or about.excess(best) > 0,
-            )
+            eliminate = len(winners) > 1 or about.excess(best) > 0
+            costs, variance = rank(about.regression, prior, [*starts, *own, *list(costs)[:4]], about.noise, eliminate)
         regression, gaps = about.regression, {}
         if min(costs, key=costs.__getitem__) not in winners or not regression.total:
             continue
         smaller, rivals = plainer(plain.regression, prior, best)
-        if (
-            about.white
-            and about.white.misfit
-            and (found := _explaining(rows, plain, [e for e in smaller[:2] if e not in own]))
-        ):
+        untried = [each for each in smaller[:2] if each not in own]
+        if about.white and about.white.misfit and (found := _explaining(rows, plain, untried)):
             own, costs = own | found, dict.fromkeys(found, 0.0)
             continue
-        candidates = [*costs, *smaller, *stand_ins(regression, prior, best, about.column_noise)]
+        candidates = [*costs, *smaller, *substitutes(regression, prior, best, about.column_noise)]
         rivals += [*close_rivals(regression, prior, best, candidates, about.column_noise), *sure_rivals]
         if about.column_noise is not None:
             own |= {e: settle(rows, plain, e, about, noise_only=True) for e in rivals if e not in own}
             fair = [e for e, each in own.items() if each.column_noise is not None and not set(best) <= set(e)]
             gaps = {each: _own_gap(about, best, own[each], each, variance) for each in fair}
-        if not {*rivals, *gaps} <= set(costs):
-            wanted = dict.fromkeys([*costs, *rivals, *gaps])
-            costs = weigh(regression, prior, variance, wanted, n_best=10_000)
-            costs = {
-                e: cost for e, cost in costs.items() if e == best or e in wanted and pruned(regression, prior, e) == e
-            }
+        costs = _with_rivals(about, prior, Ranking(costs, variance), best, [*rivals, *gaps])
         costs = {e: cost + (gaps[e] - _gap(about, best, e, variance) if e in gaps else 0) for e, cost in costs.items()}
     costs = dict(sorted(costs.items(), key=lambda item: item[1]))
     if (winner := next(iter(costs))) not in own:

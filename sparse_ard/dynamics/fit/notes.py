@@ -31,13 +31,10 @@ def rival_note(variables: Variables, equation: int, best: Sequence[Term], rival:
     "Names a model that the data cannot tell from the chosen one."
     gained = _listed([term for term in rival if term not in best], variables)
     lost = _listed([term for term in best if term not in rival], variables)
-    change = (
-        f"with {gained} in place of {lost}"
-        if gained and lost
-        else f"that adds {gained}"
-        if gained
-        else f"without {lost}"
-    )
+    if gained and lost:
+        change = f"with {gained} in place of {lost}"
+    else:
+        change = f"that adds {gained}" if gained else f"without {lost}"
     tie = f"The data cannot tell the model for {variables.targets[equation]} from one {change}."
     if is_drift(best, equation, variables) and set(best).isdisjoint(rival):
         return f"{tie} Any travelling wave obeys the first, whatever drives it. A run that changes shape would decide."

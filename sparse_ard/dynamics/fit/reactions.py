@@ -7,7 +7,7 @@ __all__ = ['first_values', 'with_reaction']
 
 # %% ../../../nbs/dynamics/fit/40_reactions.ipynb #a663930f
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from scipy.optimize import least_squares
 from ..data.survey import sample_lines
 from .choice import Regression, prior_for
 from .fitting import Choice, choose, neutral, settle
-from .given import FREE, UNNAMED, Given, GivenReading, fit_given
+from .given import FREE, UNNAMED, Given, GivenDesign, fit_given
 from .notes import SLIGHT
 from .rows import Surveyed, rows_of, trial_rows, with_imaginary
 from ..io.known import Side
@@ -31,28 +31,44 @@ from ...runtime import Floats
 _TRIALS = np.outer([1, -1], np.geomspace(1e-4, 1e4, 17)).ravel()
 
 
-def _free_fit(
+def _free_fits(
     data: Surveyed, given: Given, trials: Sequence[Mapping[str, float]], others: Sequence[Term]
-) -> list[list[tuple[Regression, int]]]:
-    "For each trial and each side: the regression on its given terms, which come first, and their number."
-    sides = [
-        [([with_values(term, values) for term in side.formulas], i, side.is_open) for i, side in given.sides.items()]
-        for values in trials
+) -> list[list[Regression]]:
+    "For each trial and each side, the regression on its given terms, and then on `others` if it is open."
+
+    def columns(side: Side, values: Mapping[str, float]) -> tuple[Term, ...]:
+        own = [with_values(term, values) for term in side.formulas]
+        rest = [term for term in others if side.is_open and term not in own]
+        return with_imaginary(own, data.variables) + with_imaginary(rest, data.variables)
+
+    wanted = [{i: columns(side, values) for i, side in given.sides.items()} for values in trials]
+    terms = list(dict.fromkeys(term for trial in wanted for each in trial.values() for term in each))
+    matrix, place = trial_rows(data, terms).matrix, {term: j for j, term in enumerate(terms)}
+    return [
+        [Regression(matrix[:, [place[term] for term in each]], matrix[:, len(terms) + i]) for i, each in trial.items()]
+        for trial in wanted
     ]
-    terms = with_imaginary(
-        list(dict.fromkeys([*others, *(e for trial in sides for own, *_ in trial for e in own)])), data.variables
-    )
-    rows, place = trial_rows(data, terms), {term: j for j, term in enumerate(terms)}
 
-    def regression(own: list[Term], i: int, is_open: bool) -> tuple[Regression, int]:
-        first, rest = (
-            with_imaginary(each, data.variables) for each in (own, [e for e in others if is_open and e not in own])
-        )
-        return Regression(rows.matrix[:, [place[e] for e in (*first, *rest)]], rows.matrix[:, len(terms) + i]), len(
-            first
-        )
 
-    return [[regression(*side) for side in trial] for trial in sides]
+def _matched(data: Surveyed, given: Given, values: dict[str, float], others: Sequence[Term]) -> dict[str, float]:
+    "The same values, with those outside the terms set to give the coefficients that a free fit finds."
+    bounds = {name: given.bounds.get(name, FREE) for name in values if name not in given.inner}
+    if not (outer := [name for name, (low, high) in bounds.items() if low < high]):
+        return values
+    (regressions,) = _free_fits(data, given, [values], others)
+
+    def misfit(point: Floats) -> Floats:
+        now, gaps = values | dict(zip(outer, point, strict=True)), []
+        for side, regression in zip(given.sides.values(), regressions, strict=True):
+            coef = np.array([with_values(formula, now).value for formula in side.formulas.values()])
+            coef = np.r_[coef.real, coef.imag] if data.variables.is_complex else coef.real
+            free = regression.fit(tuple(range(regression.n_terms)))[0][: len(coef)]
+            gaps.append((coef - free) * regression.lengths[: len(coef)] / regression.lengths[-1])
+        return np.nan_to_num(np.concatenate(gaps), nan=1e6, posinf=1e6, neginf=-1e6)
+
+    ends = np.transpose([bounds[name] for name in outer])
+    found = least_squares(misfit, [values[name] for name in outer], bounds=ends, x_scale="jac")
+    return values | dict(zip(outer, found.x.tolist(), strict=True))
 
 
 def first_values(data: Surveyed, given: Given, library: Sequence[Term], start: Mapping[str, float]) -> dict[str, float]:
@@ -69,31 +85,27 @@ def first_values(data: Surveyed, given: Given, library: Sequence[Term], start: M
             *_TRIALS[(low <= _TRIALS) & (high >= _TRIALS)],
             *(np.linspace(low, high, 9) if math.isfinite(high - low) else [values[name]]),
         ]
-        fits = _free_fit(data, given, trials := [values | {name: float(each)} for each in grid], others)
-        values = trials[np.argmin([sum(np.log(e.fraction(tuple(range(e.n_terms)))) for e, _ in each) for each in fits])]
-    outer, (free_fits,) = (
-        [k for k in values if k not in given.inner and bounds[k][0] < bounds[k][1]],
-        _free_fit(data, given, [values], others),
-    )
-
-    def misfit(point: Floats) -> Floats:
-        now, gaps = values | dict(zip(outer, point, strict=True)), []
-        for side, (regression, n) in zip(given.sides.values(), free_fits, strict=True):
-            coef = np.array([with_values(formula, now).value for formula in side.formulas.values()])
-            free = regression.fit(tuple(range(regression.n_terms)))[0][:n]
-            gaps += [(np.r_[coef.real, coef.imag][:n] - free) * regression.lengths[:n] / regression.lengths[-1]]
-        return np.nan_to_num(np.concatenate(gaps), nan=1e6, posinf=1e6, neginf=-1e6)
-
-    if not outer:
-        return values
-    found = least_squares(
-        misfit, [values[k] for k in outer], bounds=np.transpose([bounds[k] for k in outer]), x_scale="jac"
-    )
-    return values | dict(zip(outer, found.x.tolist(), strict=True))
+        fits = _free_fits(data, given, trials := [values | {name: float(each)} for each in grid], others)
+        values = trials[np.argmin([sum(np.log(e.fraction(tuple(range(e.n_terms)))) for e in each) for each in fits])]
+    return _matched(data, given, values, others)
 
 # %% ../../../nbs/dynamics/fit/40_reactions.ipynb #2c42cc9d
 _DEGREE = 13  # Follows two periods of a sine, or a saturation that sets in at a tenth of the range, to a part in 10³
 _N_SHAPES = 3  # That are fitted exactly
+
+
+def _best_values(
+    shape: Candidate, at: dict[Term, Floats], cost_of: Callable[[Floats], float]
+) -> tuple[float, dict[str, float]]:
+    "The least cost of a shape's curve over its trial values, and those values."
+    found: list[tuple[float, dict[str, float]]] = [(np.inf, {})]
+    for point in shape.grid:
+        values = {e.name: float(np.exp(v) if e.positive else v) for e, v in zip(shape.parameters, point, strict=True)}
+        with np.errstate(all="ignore"):
+            curve = evaluate(with_values(shape.term, values), dict(at))
+        if np.abs(curve).max() < 1e100:
+            found.append((cost_of(curve) + 2 * shape.complexity, values))
+    return min(found, key=lambda each: each[0])
 
 
 def _promising(data: Surveyed, plain: Choice, field: int) -> list[tuple[Candidate, dict[str, float]]]:
@@ -111,31 +123,20 @@ def _promising(data: Surveyed, plain: Choice, field: int) -> list[tuple[Candidat
         return []  # No function of this field is what was missing
     regression = about.regression
     fixed, powers = np.hsplit(regression.matrix, [len(kept)])
-    to_powers, scores = (
-        np.linalg.pinv(np.vander(levels / high, _DEGREE + 1, True)) / high ** np.arange(_DEGREE + 1)[:, None],
-        [],
-    )
-    for shape in shapes({u: levels}):
-        best: tuple[float, dict[str, float]] = (np.inf, {})
-        for point in shape.grid if shape.complexity <= 2 else ():
-            values = {
-                e.name: float(np.exp(v) if e.positive else v) for e, v in zip(shape.parameters, point, strict=True)
-            }
-            with np.errstate(all="ignore"):
-                curve = evaluate(with_values(shape.term, values), {u: levels})
-            if not np.abs(curve).max() < 1e100:
-                continue
-            trial = Regression(np.column_stack([fixed, powers @ (to_powers @ curve), powers[:, :2]]), regression.target)
-            for extra in (), (len(kept) + 1,), (len(kept) + 2,):  # Alone, with a constant, and with a linear term
-                cost = trial.n_rows * np.log(trial.fraction((*range(len(kept) + 1), *extra))) + 10 * len(extra)
-                best = min(best, (cost + 2 * shape.complexity, values), key=lambda each: each[0])
-        scores.append((*best, shape))
+    to_powers = np.linalg.pinv(np.vander(levels / high, _DEGREE + 1, True)) / high ** np.arange(_DEGREE + 1)[:, None]
+
+    def cost_of(curve: Floats) -> float:
+        trial = Regression(np.column_stack([fixed, powers @ (to_powers @ curve), powers[:, :2]]), regression.target)
+        extras = (), (len(kept) + 1,), (len(kept) + 2,)  # Alone, with a constant, and with a linear term
+        return min(trial.n_rows * np.log(trial.fraction((*range(len(kept) + 1), *e))) + 10 * len(e) for e in extras)
+
+    scores = [(*_best_values(e, {u: levels}, cost_of), e) for e in shapes({u: levels}) if e.complexity <= 2]
     return [(shape, values) for cost, values, shape in sorted(scores, key=lambda e: e[0])[:_N_SHAPES] if cost < np.inf]
 
 
 def _fitted_shape(
     data: Surveyed, plain: Choice, shape: Candidate, values: Mapping[str, float]
-) -> tuple[Choice, GivenReading]:
+) -> tuple[Choice, GivenDesign]:
     equation, terms = plain.about.equation, plain.rows.terms
     names = {name: data.variables.unused(f"{name}{equation + 1}") for name in values}
     term = substitute(shape.term, {parameter(old): parameter(new) for old, new in names.items()})
@@ -155,36 +156,27 @@ def _fitted_shape(
     rows = rows_of(data, [*near.rows.terms[:n], *terms])
     costs = np.asarray(prior_for([term, *terms], data.offset, [True] + [False] * len(terms)).extra_cost)
     cost = costs[0] + 2 * np.log(len(terms))  # It is the best of about as many shapes as there are plain terms
-    prior = replace(
-        plain.prior,
-        n_columns=len(rows.terms),
-        extra_cost=np.r_[np.full(n, cost / n), costs[1:]],
-        groups=[list(range(n))],
-    )
+    costs = np.r_[np.full(n, cost / n), costs[1:]]
+    prior = replace(plain.prior, n_columns=len(costs), extra_cost=costs, groups=[list(range(n))])
     held = tuple(sorted(j if j < n else n + terms.index(few[j - n]) for j in near.choices[equation].best))
     choice = choose(rows, equation, prior, [held, tuple(n + j for j in plain.best)])
-    return choice, GivenReading(rows, given, near.values, {equation: choice}, equation)
+    return choice, GivenDesign(rows, given, near.values, {equation: choice}, equation)
 
 
-def with_reaction(data: Surveyed, plain: Choice) -> tuple[Choice, GivenReading] | None:
+def with_reaction(data: Surveyed, plain: Choice) -> tuple[Choice, GivenDesign] | None:
     "The choice for one equation if it may hold a shape, provided that a shape then wins or comes close."
-    reacting = {
-        leaf.variable
-        for j in plain.best
-        if not (e := plain.rows.terms[j]).derivative_order
-        for leaf in e.leaves
-        if leaf.kind == "variable"
-    }
+    sources = [term for j in plain.best if not (term := plain.rows.terms[j]).derivative_order]
+    reacting = {leaf.variable for term in sources for leaf in term.leaves if leaf.kind == "variable"}
     found = []
     for field in sorted(reacting)[:2]:
         for shape, values in _promising(data, plain, field):
             try:
-                choice, reading = _fitted_shape(data, plain, shape, values)
+                choice, design = _fitted_shape(data, plain, shape, values)
             except ValueError:  # Noise took some sample out of the shape's domain
                 continue
             with_it, without = (
                 min((c for e, c in choice.costs.items() if (0 in e) == has), default=np.inf) for has in (True, False)
             )
-            found.append((with_it - without, choice.about.variance + choice.excess, choice, reading))
+            found.append((with_it - without, choice.about.variance + choice.excess, choice, design))
     close = [each for each in found if each[0] < 2 * np.log(100)]
     return min(close, key=lambda each: (each[2].excess, max(each[0], -1e9), each[1]))[2:] if close else None

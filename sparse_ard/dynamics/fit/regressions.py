@@ -20,7 +20,7 @@ from .choice import LARGEST_IMITATION, Support, prior_for
 from .fitting import Choice, choose, neutral, settle
 from .notes import SLIGHT
 from .rows import Surveyed, rows_of, with_imaginary
-from .verdicts import Reading, given_equation, judged_equation, regressor_equation
+from .verdicts import Design, given_equation, judged_equation, regressor_equation
 from ..model.field_libraries import pointwise_pde_library, transport_terms, weak_pde_library
 from ..model.libraries import Library, ode_library, with_extras
 from ..model.record import Equation, Noise, Record
@@ -49,9 +49,9 @@ def _field_terms(
     variables: Variables, method: str, degree: int, most: int, radial: Sequence[int] | None
 ) -> tuple[Term, ...]:
     plain = (pointwise_pde_library if method == "pointwise" else weak_pde_library)(variables, degree, most).terms
-    return tuple(
-        dict.fromkeys([*plain, *(() if radial is None or not degree else transport_terms(variables, most, radial))])
-    )
+    if radial is None or not degree:
+        return plain
+    return tuple(dict.fromkeys([*plain, *transport_terms(variables, most, radial)]))
 
 
 def library_for(variables: Variables, options: Mapping[str, Any], radial: Sequence[int] = ()) -> Library:
@@ -86,9 +86,8 @@ def choose_all(
 
 def is_unexplained(choice: Choice) -> bool:
     "Whether a larger library is worth its time. For a field it is not, if a solver's grid could have made the error."
-    return choice.about.white is not None and choice.excess > (
-        LARGEST_IMITATION if choice.rows.variables.axes else SLIGHT
-    )
+    harmless = LARGEST_IMITATION if choice.rows.variables.axes else SLIGHT
+    return choice.about.white is not None and choice.excess > harmless
 
 
 def improves(new: Choice, old: Choice) -> bool:
@@ -108,7 +107,7 @@ def search(
     with progress_bar(len(every), "Discovering", progress) as bar:
         choices = choose_all(data, library.terms, every, n_jobs, bar.update)
         variance = max(choice.about.variance for choice in choices)
-        if 0 < variance < _FAR_LESS and max(found.noise_share for found in data.surveys) > 1e-4:
+        if 0 < variance < _FAR_LESS and max(found.noise_ratio for found in data.surveys) > 1e-4:
             data = replace(data, surveys=tuple(replace(e, noise=e.noise * variance**0.5) for e in data.surveys))
             choices = choose_all(data, library.terms, every, n_jobs)
     for degree in degrees_for(data.variables, options)[1:]:
@@ -167,20 +166,18 @@ def equation_of(choice: Choice, regressor: Any = None) -> Equation:
 
 @serial_blas()
 def fit_equations(
-    samples: Samples | Sequence[Samples],
+    samples: Samples,  # Of trajectories
     library: Library,  # With `options["degree"]` None, the first of those to try
     options: Mapping[str, Any],
     supports: Sequence[Support] | None = None,  # The terms of each equation, if they are not to be searched for
     n_jobs: int | None = None,
     progress: Progress = "auto",
 ) -> Record:
-    "An equation for each state or field."
+    "An equation for each state."
     data = surveyed(samples, options)
     if supports is None:
         data, choices = search(data, library, {"degree": 0, **options}, n_jobs, progress)
         return record_of(data, [equation_of(each, options.get("regressor")) for each in choices], options)
-    rows = rows_of(data, with_imaginary(library.terms, data.variables))
-    both = [(*each, *(j + len(library) for j in each if data.variables.is_complex)) for each in supports]
-    return record_of(
-        data, [given_equation(Reading(rows), settle(rows, neutral(rows, i), e), e) for i, e in enumerate(both)], options
-    )
+    rows = rows_of(data, library.terms)
+    equations = [given_equation(Design(rows), settle(rows, neutral(rows, i), e), e) for i, e in enumerate(supports)]
+    return record_of(data, equations, options)

@@ -7,7 +7,7 @@ __all__ = ['Surveyed', 'Rows', 'with_imaginary', 'rows_of', 'trial_rows']
 
 # %% ../../../nbs/dynamics/fit/00_rows.ipynb #e1ae74a7
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -24,19 +24,20 @@ from ..forms.sensitivity import real_rows
 from ..forms.weak import WeakSystem, weak_system
 from ..forms.whitening import Whitener
 from ..forms.windows import split_at_gaps
-from ..model.calculus import derivative
 from ..model.libraries import Library
-from ..model.terms import ZERO, Term, variable
+from ..model.terms import ZERO, Term
 from ..model.variables import Variables
 from ...runtime import Floats, Mask
 
 # %% ../../../nbs/dynamics/fit/00_rows.ipynb #a88ca646
+def _is_radial(axis: Axis) -> bool:
+    "Whether it starts at least about half a step above zero, as the centres of cells do."
+    return bool(2 * axis.points[0] >= 0.9 * axis.points[1] > 0)
+
+
 def _off_origin(run: Samples) -> Samples:
-    firsts = [int(len(axis) > 16 and 0 <= 2 * axis.points[0] < 0.9 * axis.points[1]) for axis in run.axes[1:]]
-    axes = [Axis.of(axis.points[first:]) for axis, first in zip(run.axes[1:], firsts, strict=True)]
-    kept = slice(None), *(slice(first, None) for first in firsts)
-    values, holes = tuple(each[kept] for each in run.values), None if run.holes is None else run.holes[kept]
-    return replace(run, values=values, holes=holes, axes=(run.axes[0], *axes))
+    firsts = [int(len(axis) > 16 and axis.points[0] >= 0 and not _is_radial(axis)) for axis in run.axes[1:]]
+    return run.sliced([slice(first, None) for first in (0, *firsts)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +55,14 @@ class Surveyed:
         check_choice("method", method, ("weak", "pointwise"))
         runs = (samples,) if isinstance(samples, Samples) else tuple(samples)
         if runs[0].variables.axes:
-            runs = tuple(
-                filled(run if edges else _off_origin(run if method != "weak" else thinned(run))) for run in runs
-            )
+            runs = tuple(map(thinned, runs)) if method == "weak" else runs
+            runs = tuple(filled(run if edges else _off_origin(run)) for run in runs)
         surveys, names = tuple(map(survey, runs)), (runs[0].variables.time, *runs[0].variables.axes)
         notes = [
             f"The samples lie too far apart in {name} to tell the signal from noise, so these equations may be wrong."
             for found in surveys
             for name, scale in zip(names, found.scale, strict=True)
-            if scale < 2.5 and found.noise_share > 0.2  # Five samples a period, and much of the signal taken for noise
+            if scale < 2.5 and found.noise_ratio > 0.2  # Five samples a period, and much of the signal taken for noise
         ]
         return cls(runs, surveys, method, edges, tuple(notes))
 
@@ -73,10 +73,8 @@ class Surveyed:
     @cached_property
     def radial(self) -> tuple[int, ...]:
         "The axes of space whose coordinates stay clear of zero, on its positive side."
-        starts = np.array([[axis.points[:2] for axis in run.axes[1:]] for run in self.runs]).reshape(
-            len(self.runs), -1, 2
-        )
-        return tuple(np.flatnonzero(np.all(2 * starts[..., 0] >= 0.9 * starts[..., 1].clip(1e-300), axis=0)).tolist())
+        n_axes = len(self.variables.axes)
+        return tuple(i for i in range(n_axes) if all(_is_radial(run.axes[i + 1]) for run in self.runs))
 
     @cached_property
     def offset(self) -> float:
@@ -127,13 +125,13 @@ def _is_defined(matrix: Floats) -> Mask:
 
 def _read(data: Surveyed, terms: Sequence[Term], known: Sequence[Term]) -> tuple[Floats, list[WeakSystem]]:
     variables, pairs = data.variables, list(zip(data.runs, data.surveys, strict=True))
-    n, in_time = len(variables.names), (len(variables.axes),) * variables.order
+    n = len(variables.names)
     known = known or [ZERO] * n
     if data.method == "pointwise":
         table = np.vstack([_pointwise(*pair, Library(variables, (*terms, *known)), data.edges) for pair in pairs])
         table[:, -2 * n : -n] = table[:, -n:] - table[:, -2 * n : -n]
         return table[:, :-n], []
-    sides = [derivative(variable(i), in_time) - known[i] for i in range(n)]
+    sides = [left - part for left, part in zip(variables.left_sides, known, strict=True)]
     columns = [weak_column(term, variables) for term in (*terms, *sides)]
     systems = [weak_system(run, columns, found) for run, found in pairs]
     return np.vstack([system.matrix for system in systems]), systems

@@ -96,7 +96,7 @@ PILOT_NOISE = 0.05  # The ratio of noise to signal that is quiet enough
 def pilot_widths(found: Survey) -> Ints:
     "The sides of the smallest box whose mean is quiet enough, if it can be had without blurring the signal."
     widths = np.ones(len(found.corner), dtype=int)
-    while (noise := found.noise_share / np.sqrt(widths.prod())) > PILOT_NOISE:
+    while (noise := found.noise_ratio / np.sqrt(widths.prod())) > PILOT_NOISE:
         # A box blurs by about the square of its width over the signal's scale, and that must stay below its noise.
         room = np.minimum(found.corner, found.scale * np.sqrt(min(noise, 1)) / 2) / (widths + 2)
         if room.max() < 1:

@@ -31,14 +31,10 @@ class System:
 _MAX_ENTRIES = 2**25  # Of eight bytes each
 
 
-def _kept_rows(n_samples: int, n_rows: int, random_state: int | None) -> Ints | slice:
-    if n_samples <= n_rows:
+def _kept_rows(n_samples: int, library: Library, n_rows: int | None = None, random_state: int = 0) -> Ints | slice:
+    if n_samples <= (n_rows := n_rows or _MAX_ENTRIES // len(library)):
         return slice(None)
     return np.sort(np.random.default_rng(random_state).choice(n_samples, n_rows, replace=False))
-
-
-def _affordable_rows(library: Library) -> int:
-    return _MAX_ENTRIES // len(library)
 
 # %% ../../../nbs/dynamics/forms/01_pointwise.ipynb #90c1de2e
 def _time_derivative(states: Floats, times: Floats, order: int) -> Floats:
@@ -50,21 +46,19 @@ def pointwise_ode_system(
     library: Library,
     trajectories: Sequence[Floats],  # Each (n_times, n_states + n_controls), with no gaps
     times: Sequence[Floats],  # Each (n_times,)
-    n_rows: int | None = None,  # Keep this many rows at random. By default, as many as fit
-    random_state: int | None = 0,
 ) -> System:
     "A row for each sample of each trajectory."
-    n_states, order = len(library.variables.names), library.variables.order
+    variables, n_states = library.variables, len(library.variables.names)
 
     def derivative(order: int) -> Floats:
-        return np.vstack(
-            [_time_derivative(x[:, :n_states], t, order) for x, t in zip(trajectories, times, strict=True)]
-        )
+        pairs = zip(trajectories, times, strict=True)
+        return np.vstack([_time_derivative(x[:, :n_states], t, order) for x, t in pairs])
 
     samples = np.vstack(trajectories, dtype=float)
-    rows = _kept_rows(len(samples), n_rows or _affordable_rows(library), random_state)
-    evaluator = Evaluator(list(samples.T), velocities=list(derivative(1).T) if order == 2 else (), rows=rows)
-    return System(library, evaluator.matrix(library.terms), derivative(order)[rows])
+    rows = _kept_rows(len(samples), library)
+    velocities = dict(zip(variables.state[n_states:], derivative(1).T, strict=True)) if variables.order == 2 else {}
+    matrix = Evaluator(list(samples.T), rows=rows, given=velocities).matrix(library.terms)
+    return System(library, matrix, derivative(variables.order)[rows])
 
 # %% ../../../nbs/dynamics/forms/01_pointwise.ipynb #6ff38743
 def _space_derivative(values: Floats, axes: Axes, grid: Sequence[Floats]) -> Floats:
@@ -80,7 +74,7 @@ def pointwise_pde_system(
     grid: Sequence[Floats],  # The coordinates along each axis of space
     times: Floats,
     n_rows: int | None = None,  # Keep this many rows at random. By default, as many as fit
-    random_state: int | None = 0,
+    random_state: int = 0,
     edges: bool = True,  # Keep the rows whose stencils in space are one-sided, as the paper does
 ) -> System:
     "A row for each point of the grid at each time."
@@ -89,11 +83,9 @@ def pointwise_pde_system(
     margin = 0 if edges else stencil_reach(max(term.derivative_order for term in library.terms), accuracy=6)
     inside[:, *(slice(margin, n - margin) for n in values[0].shape[1:])] = True
     rows = np.flatnonzero(inside)
-    rows = rows[_kept_rows(len(rows), n_rows or _affordable_rows(library), random_state)]
+    rows = rows[_kept_rows(len(rows), library, n_rows, random_state)]
     places = dict(zip([TIME, *map(coordinate, reversed(range(len(grid))))], np.ix_(times, *grid[::-1]), strict=True))
-    matrix = Evaluator(values, partial(_space_derivative, grid=(*grid, times)), rows=rows, given=places).matrix(
-        library.terms
-    )
+    evaluator = Evaluator(values, partial(_space_derivative, grid=(*grid, times)), rows, places)
     order, n_fields = library.variables.order, len(library.variables.names)
     targets = [_time_derivative(field, times, order).ravel()[rows] for field in values[:n_fields]]
-    return System(library, matrix, np.column_stack(targets))
+    return System(library, evaluator.matrix(library.terms), np.column_stack(targets))

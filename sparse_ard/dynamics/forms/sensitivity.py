@@ -71,7 +71,7 @@ def _strip_sums(strips: _Strips, slopes: Floats, used: Ints, errors: Floats, sou
                 sums[k, i] = total
     return sums.T
 
-
+# %% ../../../nbs/dynamics/forms/08_sensitivity.ipynb #7f33ff31
 class _Overlaps:
     "Sums over the nodes of a field times two windows, for every pair of rows that overlap."
 
@@ -184,7 +184,7 @@ class Sensitivity:
     "How independent errors of unit variance at the nodes of one run reach each column."
 
     def __init__(self, system: WeakSystem) -> None:
-        routes, self._meanings = _routes(system)
+        routes, self._slope_terms = _routes(system)
         self._routes = {orders: tuple(map(np.array, zip(*each, strict=True))) for orders, each in routes.items()}
         self._weights = {o: [each.node_weights[d] for each, d in zip(system.windows, o, strict=True)] for o in routes}
         self._system, self._deviations, n = system, np.sqrt(system.variance), len(system.variance)
@@ -192,8 +192,8 @@ class Sensitivity:
         self._mixing = np.eye(2 * n) if self._is_complex else system.mixing
         self.n_windows = tuple(map(len, system.windows))
         self.shape = (len(self._mixing), *system.variance.shape[1:])  # Of the errors
-        self._source = np.array([each.by.variable + n * (each.direction != 1) for each in self._meanings])
-        self._slopes = np.empty((len(self._meanings), *self.shape[1:]), system.matrix.dtype)
+        self._source = np.array([each.by.variable + n * (each.direction != 1) for each in self._slope_terms])
+        self._slopes = np.empty((len(self._slope_terms), *self.shape[1:]), system.matrix.dtype)
         for i in range(len(self._slopes)):
             self._slopes[i] = self._slope(i, system.terms)
         self._pattern = None
@@ -217,7 +217,7 @@ class Sensitivity:
         return errors if self._pattern is None else errors + self._pattern * rng.standard_normal(errors[:, :1].shape)
 
     def _slope(self, number: int, terms: Debiased) -> Floats:
-        factor, inner, by, direction, along = self._meanings[number]
+        factor, inner, by, direction, along = self._slope_terms[number]
         slope = np.broadcast_to(terms.value(factor) * terms.slope(inner, by, direction), self.shape[1:])
         slope = slope if along is None else _rate(slope, self._system.windows[along], along)
         return self._deviations[by.variable] * slope
@@ -271,9 +271,8 @@ class Sensitivity:
         # A hundredth of that is added everywhere as error in the equation, so that no row counts as exact.
         diagonal = sum(contract(field, [each * each for each in self._weights[o]]) for o, field in fields.items())
         mass = contract(np.ones(self.shape[1:]), [e.node_weights[0] * e.node_weights[0] for e in self._system.windows])
-        fields[plain] = (
-            fields.get(plain, np.zeros(self.shape[1:])) + 1e-6 / mass.sum() + 0.01 * np.median(diagonal / mass)
-        )
+        everywhere = 1e-6 / mass.sum() + 0.01 * np.median(diagonal / mass)
+        fields[plain] = fields.get(plain, np.zeros(self.shape[1:])) + everywhere
         return self._plain_band(fields)
 
     def backward(self, fields: Fields, rows: Floats) -> Floats:
@@ -302,8 +301,7 @@ class Sensitivity:
             if len(weights) == 1:
                 moved = _strip_sums(self._overlaps.strips[orders[0]], self._slopes, used, errors, self._source)
             else:
-                moved = contract(
-                    self._slopes[used] * (errors[self._source[used]] if errors[1:].size else errors), weights
-                )
+                sources = errors[self._source[used]] if len(errors) > 1 else errors
+                moved = contract(self._slopes[used] * sources, weights)
             change[:, columns] += moved.reshape(len(change), -1) @ mixes
         return real_rows(change if kept.all() else change[kept])

@@ -40,7 +40,7 @@ STENCIL = 8  # Samples behind each local polynomial
 class Signal(NamedTuple):
     "What the interpolation may assume. By default, that the samples are exact."
 
-    noise_share: float = 0.0
+    noise_ratio: float = 0.0
     scale: float = np.inf  # The spacing that resolves most of the signal, in mean steps
     step: float = 1.0  # The mean one
 
@@ -58,7 +58,7 @@ def _local_fits(
     powers = np.arange(n)
     phase = 2 * np.pi / signal.scale * np.maximum(reach / signal.step, (n - 1) / 2)
     expected = np.maximum(phase, 0.5) ** powers / factorial(powers)
-    damping = np.where(powers > 1, np.maximum(signal.noise_share / expected, 1e-10), 0)
+    damping = np.where(powers > 1, np.maximum(signal.noise_ratio / expected, 1e-10), 0)
     at_samples, at_targets = (np.polynomial.polynomial.polyvander(each / reach, n - 1) for each in (offsets, targets))
     q, r = np.linalg.qr(np.concatenate([at_samples, damping[:, None] * np.eye(n)], axis=1))
     return at_targets @ np.linalg.solve(r, q[:, :n].mT)

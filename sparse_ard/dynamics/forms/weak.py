@@ -26,34 +26,53 @@ from .splines import Splines, weights
 from .windows import Matrix, Windows, choose_windows, compact, contract, finest_spacing
 from ..model.terms import ONE, TIME, Term, coordinate, variable
 from ..model.values import evaluate
+from ..model.variables import Variables
 from ...runtime import Floats, Ints, Mask, in_threads
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #1b288059
 @dataclass(frozen=True, eq=False)
-class _Block:
-    "All that is needed to integrate one stretch of time, apart from its samples."
+class _Plan:
+    "What is to be integrated, which is the same for every stretch of time."
 
     columns: Sequence[Column]
-    n_states: int
+    variables: Variables
     inputs: list[Term]  # The variables, then those of their derivatives that no window could take over
     found: Survey
     gains: list[float]  # Of the interpolation in each variable
+    held: tuple[int, ...]  # The controls that keep each value until the next
+    in_space: list[list[Matrix]]  # Weights for each axis and order
+
+    @classmethod
+    def of(cls, samples: Samples, columns: Sequence[Column], found: Survey, windows: list[Windows]) -> "_Plan":
+        leaves = {leaf: None for column in columns for part in column for leaf in part.inner.leaves if leaf.axes}
+        inputs = [*map(variable, range(len(samples.values))), *leaves]
+        gains = [samples.gaps[i].gain if i in samples.gaps else 1.0 for i in range(len(samples.values))]
+        in_space = [weights(e.splines, np.arange(len(e.splines.axis)), len(e.node_weights)) for e in windows[1:]]
+        return cls(
+            columns, samples.variables, inputs, found, gains, samples.held, [list(map(compact, e)) for e in in_space]
+        )
+
+    def debiased(self, pilots: dict[Term, Floats], points: Sequence[Floats]) -> Debiased:
+        "The terms of the pilots, which lie on a grid with these coordinates."
+        found, places = self.found, [TIME, *map(coordinate, range(len(points) - 1))]
+        widths = pilot_widths(found)
+        variances = [
+            found.variance(i, pilots[variable(i)]) / max(widths.prod(), gain)
+            + found.pattern[i] ** 2 / widths[1:].prod()
+            for i, gain in enumerate(self.gains)
+        ]
+        return Debiased(pilots, variances, found.spread, dict(zip(places, np.ix_(*points), strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    "One stretch of time."
+
+    plan: _Plan
     axes: tuple[Axis, ...]  # Time runs over the stretch and its margins
     core: slice  # The stretch within that
     nodes: list[Ints]  # For each axis
     in_time: Splines  # The windows that the stretch touches
-    in_space: list[list[Matrix]]  # Weights for each axis and order
-    held: tuple[int, ...]  # The controls that keep each value until the next
-    order: int  # Of the equations in time
-
-
-def _debiased(inputs: dict[Term, Floats], found: Survey, gains: list[float], points: Sequence[Floats]) -> Debiased:
-    widths, places = pilot_widths(found), [TIME, *map(coordinate, range(len(points) - 1))]
-    variances = [
-        found.variance(i, inputs[variable(i)]) / max(widths.prod(), gain) + found.pattern[i] ** 2 / widths[1:].prod()
-        for i, gain in enumerate(gains)
-    ]
-    return Debiased(inputs, variances, found.spread, dict(zip(places, np.ix_(*points), strict=True)))
 
 
 def _expanded(inner: Term, terms: Debiased, remainders: dict[Term, Floats]) -> Floats:
@@ -73,14 +92,14 @@ def _at_samples(
 ) -> tuple[Callable[[Term], Floats], dict[Term, Floats]]:
     "A function that gives any term on the stretch, and the coordinates there."
     points = [block.axes[0].points[block.core], *(axis.points for axis in block.axes[1:])]
-    core = {by: np.ascontiguousarray(each[block.core]) for by, each in zip(block.inputs, pilots, strict=True)}
+    core = {by: np.ascontiguousarray(each[block.core]) for by, each in zip(block.plan.inputs, pilots, strict=True)}
     remainders: dict[Term, Floats] = {variable(i): values[i][block.core] - core[variable(i)] for i in smoothed}
-    terms, shifts = _debiased(core, block.found, block.gains, points), []
-    held = {by: each for by, each in zip(block.inputs, pilots, strict=True) if by.variable in block.held}
-    for source, weight in hold_weights(block.axes[0], block.order) if held else ():
+    terms, shifts = block.plan.debiased(core, points), []
+    held = {by: each for by, each in zip(block.plan.inputs, pilots, strict=True) if by.variable in block.plan.held}
+    for source, weight in hold_weights(block.axes[0], block.plan.variables.order) if held else ():
         moved = {by: each[source[block.core]] for by, each in held.items()}
         rest = {by: values[by.variable][source[block.core]] - moved[by] for by in held if by in remainders}
-        shifted = _debiased(core | moved, block.found, block.gains, points)
+        shifted = block.plan.debiased(core | moved, points)
         shifts.append((weight[block.core].reshape(-1, *[1] * len(points[1:])), shifted, remainders | rest))
 
     def at_samples(inner: Term) -> Floats:
@@ -92,55 +111,59 @@ def _at_samples(
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #ce296284
 def _integrate(block: _Block, at_samples: Callable[[Term], Floats], places: dict[Term, Floats]) -> Floats:
-    "The stretch's share of every column."
+    "What the stretch adds to every column."
     wanted: dict[tuple[int, Term, Term], set[Orders]] = defaultdict(set)
-    for _, factor, inner, orders in (part for column in block.columns for part in column):
+    for _, factor, inner, orders in (part for column in block.plan.columns for part in column):
         wanted[orders[0], factor, inner].add(orders[1:])
     stacks = defaultdict(list)
     for key, needed in wanted.items():
         stacks[key[0], frozenset(needed)].append(key)
     in_time = list(map(compact, weights(block.in_time, np.r_[block.core], 1 + max(key[0] for key in wanted))))
-    time_first = bool(block.in_space) and in_time[0].shape[0] < in_time[0].shape[1]
+    time_first = bool(block.plan.in_space) and in_time[0].shape[0] < in_time[0].shape[1]
 
     @cache
     def over_time(inner: Term, order: int) -> Floats:
         values = at_samples(inner)
         return (in_time[order] @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
-    def sheet(order: int, factor: Term, inner: Term) -> Floats:
+    def integrand(order: int, factor: Term, inner: Term) -> Floats:
         values = over_time(inner, order) if time_first else at_samples(inner)
         return values if factor == ONE else values * evaluate(factor, places)
 
     integrals: dict[tuple[Any, ...], Floats] = {}
     for (order, in_space), keys in stacks.items():
-        partial: dict[Orders, Floats] = {(): np.stack([sheet(*key) for key in keys])}
+        partial: dict[Orders, Floats] = {(): np.stack([integrand(*key) for key in keys])}
         for along in in_space:
             for axis in reversed(range(len(along))):
                 if along[axis:] not in partial:
-                    partial[along[axis:]] = contract(partial[along[axis + 1 :]], [block.in_space[axis][along[axis]]])
+                    partial[along[axis:]] = contract(
+                        partial[along[axis + 1 :]], [block.plan.in_space[axis][along[axis]]]
+                    )
             whole = np.moveaxis(partial[along], -1, 0) if time_first else contract(partial[along], [in_time[order]])
             integrals |= {(*key[1:], (order, *along)): whole[..., i] for i, key in enumerate(keys)}
     zero = np.zeros(whole.shape[:-1])
-    return np.stack([sum((each.scale * integrals[each[1:]] for each in column), zero) for column in block.columns], -1)
+    return np.stack(
+        [sum((each.scale * integrals[each[1:]] for each in column), zero) for column in block.plan.columns], -1
+    )
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #0e3aaf34
 def _node_variance(block: _Block, values: Floats, smooth: Floats, i: int) -> Floats:
-    along, nodes = block.found.smoothest, block.nodes
+    along, nodes = block.plan.found.smoothest, block.nodes
     picked = np.ix_(*nodes[:along], np.arange(values.shape[along]), *nodes[along + 1 :])
     lines = np.moveaxis(values[picked], along, 0)
     flat = lines.reshape(len(lines), prod(lines.shape[1:]))
-    smooth = np.moveaxis(smooth[picked], along, 0).reshape(flat.shape) if block.found.proportional[i] else flat
-    variance = block.found.variance(i, smooth)
+    smooth = np.moveaxis(smooth[picked], along, 0).reshape(flat.shape) if block.plan.found.proportional[i] else flat
+    variance = block.plan.found.variance(i, smooth)
     parts = (flat.real, flat.imag) if np.iscomplexobj(flat) else (flat,)
     excess = np.mean([excess_variance(part, block.axes[along], variance) for part in parts], axis=0)
-    total = variance + excess + (np.finfo(float).eps * block.found.spread[i]) ** 2
+    total = variance + excess + (np.finfo(float).eps * block.plan.found.spread[i]) ** 2
     return np.moveaxis(total.reshape(lines.shape)[nodes[along]], 0, along)
 
 
 def _estimated(leaf: Term, values: Floats, smooth: Floats, block: _Block) -> Floats:
     "A derivative of one variable at the samples."
     if len(block.axes) == 1:
-        return velocity(values, block.axes[0], finest_spacing(block.found)[0] / 2)
+        return velocity(values, block.axes[0], finest_spacing(block.plan.found)[0] / 2)
     for axis in set(leaf.axes):
         order, along = leaf.axes.count(axis), (axis + 1) % len(block.axes)
         accuracy = 6 if samples_needed(order, 6) <= smooth.shape[along] else 2
@@ -149,68 +172,53 @@ def _estimated(leaf: Term, values: Floats, smooth: Floats, block: _Block) -> Flo
 
 
 def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Floats], Floats]:
-    "The stretch's share of the columns; and at its nodes, the pilot and the variance of the error."
-    widths, found = pilot_widths(block.found), block.found
+    "What the stretch adds to the columns; and at its nodes, the pilot and the variance of the error."
+    widths, found = pilot_widths(block.plan.found), block.plan.found
     values = [np.asarray(each, np.result_type(each, float)) for each in values]
     # A control without noise is exact, however rough it is.
-    noisy = [i for i in range(len(values)) if found.noise[i] or i < block.n_states]
+    noisy = [i for i in range(len(values)) if found.noise[i] or i < len(block.plan.variables.names)]
     pilots = [pilot(each, block.axes, widths) if i in noisy else each for i, each in enumerate(values)]
-    pilots += [_estimated(by, values[by.variable], pilots[by.variable], block) for by in block.inputs if by.axes]
+    pilots += [_estimated(by, values[by.variable], pilots[by.variable], block) for by in block.plan.inputs if by.axes]
     with np.errstate(all="ignore"):  # A term that overflows is reported by name, later
-        share = _integrate(block, *_at_samples(block, values, pilots, noisy if widths.max() > 1 else []))
+        added = _integrate(block, *_at_samples(block, values, pilots, noisy if widths.max() > 1 else []))
     variance = np.zeros((len(values), *map(len, block.nodes)))
     variance[noisy] = [_node_variance(block, values[i], pilots[i], i) for i in noisy]
-    return share, [each[np.ix_(*block.nodes)] for each in pilots], variance
+    return added, [each[np.ix_(*block.nodes)] for each in pilots], variance
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #48e44d5f
 BLOCK_VALUES = 2**21  # In one block: its samples times the terms evaluated at each
 READERS = 2  # Threads. Each holds a block, so more would cost memory
 
 
-def _blocks(
-    columns: Sequence[Column], samples: Samples, inputs: list[Term], found: Survey, windows: list[Windows]
-) -> Iterator[tuple[slice, slice, _Block]]:
-    "For each stretch of time: the samples to read, the windows that it touches, and its instructions."
-    (time, *space), nodes = [each.splines for each in windows], [each.nodes for each in windows]
-    in_space = [
-        list(map(compact, weights(each.splines, np.arange(len(each.splines.axis)), len(each.node_weights))))
-        for each in windows[1:]
-    ]
-    n_states, widths = len(samples.variables.names), pilot_widths(found)
-    gains = [samples.gaps[i].gain if i in samples.gaps else 1.0 for i in range(len(samples.values))]
-    margin = widths[0] // 2 + 2 * time.margin + (NEIGHBOURHOOD // 2 + MAX_DIFFERENCE) * (not space)
-    margin += int(10 * finest_spacing(found)[0]) * any(len(space) in by.axes for by in inputs)
-    margin += HOLD_REACH * bool(samples.held)
-    n_sheets = len({part[1:3] for column in columns for part in column if part.factor == ONE or len(space) > 1})
-    frame = (n_sheets + 60 * (not space)) * prod(
-        len(each.axis) for each in space
-    )  # On a line the weights outweigh the terms
-    starts = np.arange(0, len(time.axis), max(BLOCK_VALUES // frame, 1))
+def _margin(plan: _Plan, time: Splines) -> int:
+    "How many samples a block must read beyond each end of its stretch."
+    n_space = len(plan.in_space)
+    margin = pilot_widths(plan.found)[0] // 2 + 2 * time.margin + HOLD_REACH * bool(plan.held)
+    if not n_space:  # Roughness is measured along time
+        margin += NEIGHBOURHOOD // 2 + MAX_DIFFERENCE
+    if any(n_space in by.axes for by in plan.inputs):  # So is a velocity
+        margin += int(10 * finest_spacing(plan.found)[0])
+    return margin
+
+
+def _block_length(columns: Sequence[Column], space: Sequence[Axis]) -> int:
+    n_arrays = len({part[1:3] for column in columns for part in column if part.factor == ONE or len(space) > 1})
+    n_arrays += 0 if space else 60  # On a line the weights outweigh the terms
+    return max(BLOCK_VALUES // (n_arrays * prod(map(len, space))), 1)
+
+
+def _blocks(plan: _Plan, windows: list[Windows]) -> Iterator[tuple[slice, slice, _Block]]:
+    "For each stretch of time: the samples to read, the windows that it touches, and the block."
+    time, space = windows[0].splines, [each.splines.axis for each in windows[1:]]
+    nodes, margin = [each.nodes for each in windows], _margin(plan, time)
+    starts = np.arange(0, len(time.axis), _block_length(plan.columns, space))
     stops = np.r_[starts[1:], len(time.axis)]
     for start, stop, first, last in zip(starts, stops, *time.touching(starts, stops - 1), strict=True):
         if first < last:
             read, touched = slice(max(start - margin, 0), min(stop + margin, stops[-1])), slice(first, last)
             part, core = time.part(read, touched), slice(start - read.start, stop - read.start)
             own = [nodes[0][slice(*nodes[0].searchsorted([start, stop]))] - read.start, *nodes[1:]]
-            axes = (part.axis, *(each.axis for each in space))
-            yield (
-                read,
-                touched,
-                _Block(
-                    columns,
-                    n_states,
-                    inputs,
-                    found,
-                    gains,
-                    axes,
-                    core,
-                    own,
-                    part,
-                    in_space,
-                    samples.held,
-                    samples.variables.order,
-                ),
-            )
+            yield read, touched, _Block(plan, (part.axis, *space), core, own, part)
 
 
 def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> Iterator[Any]:
@@ -219,7 +227,7 @@ def _read_all(jobs: list[tuple[_Block, list[Any]]]) -> Iterator[Any]:
 
         yield from compute(*(delayed(_read_block)(delayed(block, traverse=False), values) for block, values in jobs))
         return
-    for first in range(0, len(jobs), 4 * READERS):  # The shares of all the blocks together can be larger than the data
+    for first in range(0, len(jobs), 4 * READERS):  # The parts from all the blocks together can be larger than the data
         yield from in_threads(lambda job: _read_block(*job), jobs[first : first + 4 * READERS], READERS)
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #1c6c623f
@@ -273,21 +281,19 @@ class WeakSystem:
 def weak_system(samples: Samples, columns: Sequence[Column], found: Survey) -> WeakSystem:
     "Choose the windows, and read the samples once."
     windows, kept = _windows(samples, columns, found)
-    leaves = {leaf: None for column in columns for part in column for leaf in part.inner.leaves if leaf.axes}
-    inputs = [*map(variable, range(len(samples.values))), *leaves]
-    reads, rows, blocks = zip(*_blocks(columns, samples, inputs, found, windows), strict=True)
+    plan = _Plan.of(samples, columns, found, windows)
+    reads, rows, blocks = zip(*_blocks(plan, windows), strict=True)
     jobs = [(block, [each[read] for each in samples.values]) for block, read in zip(blocks, reads, strict=True)]
     matrix = np.zeros((len(kept), len(columns)), complex if samples.variables.is_complex else float)
     pilots, variances = [], []
-    for touched, (share, at_nodes, variance) in zip(rows, _read_all(jobs), strict=True):
-        matrix.reshape(-1, *share.shape[1:])[touched] += share
+    for touched, (added, at_nodes, variance) in zip(rows, _read_all(jobs), strict=True):
+        matrix.reshape(-1, *added.shape[1:])[touched] += added
         pilots.append(at_nodes)
         variances.append(variance)
     matrix = matrix if kept.all() else matrix[kept]
-    joined = dict(zip(inputs, map(np.concatenate, zip(*pilots, strict=True)), strict=True))
-    terms = _debiased(joined, found, blocks[0].gains, [each.splines.axis.points[each.nodes] for each in windows])
+    joined = dict(zip(plan.inputs, map(np.concatenate, zip(*pilots, strict=True)), strict=True))
+    terms = plan.debiased(joined, [each.splines.axis.points[each.nodes] for each in windows])
     with np.errstate(all="ignore"):
         _clear_rounding(matrix, columns, windows, terms)
-    return WeakSystem(
-        columns, matrix, windows, kept, terms, np.concatenate(variances, axis=1), found.mixing, found.pattern
-    )
+    variance = np.concatenate(variances, axis=1)
+    return WeakSystem(columns, matrix, windows, kept, terms, variance, found.mixing, found.pattern)

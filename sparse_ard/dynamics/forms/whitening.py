@@ -41,10 +41,8 @@ class _Root:
         height, n_rows = self._factor.shape
         if rows.ndim == 1 or transposed or height < _WIDE:  # LAPACK solves a band one column at a time
             return dtbtrs(self._factor, rows, uplo="L", trans="T" if transposed else "N")[0]
-        lower, solved = (
-            as_strided(self._factor, (n_rows, n_rows), (8, 8 * (height - 1))),
-            rows.copy(),
-        )  # Right in the band
+        lower = as_strided(self._factor, (n_rows, n_rows), (8, 8 * (height - 1)))  # Right only within the band
+        solved = rows.copy()
         for start in range(0, n_rows, height):
             block, below = slice(start, start + height), slice(start + height, start + 2 * height)
             solved[block] = solve_triangular(lower[block, block], solved[block], lower=True, check_finite=False)
@@ -97,8 +95,8 @@ class Whitened:
         misfit: float,  # The fraction of the residual that is put down to error in the equation itself
         widening: float = 0.0,  # What that error adds to the log-determinant of the covariance
     ) -> None:
-        self.widening = widening
-        self._whitener, self._mix, self._fields, self._root, self.misfit = whitener, mix, fields, root, misfit
+        self._whitener, self._mix, self._fields, self._root = whitener, mix, fields, root
+        self.misfit, self.widening = misfit, widening
         self.matrix, self.residual, self.errors = self._cleaned(whitener.matrix)
 
     def _moved(self, errors: Sequence[Floats]) -> Floats:

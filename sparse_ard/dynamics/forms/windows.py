@@ -41,8 +41,8 @@ def _window_counts(lengths: Floats, found: Survey, n_terms: int, crowding: float
     plans = np.clip(np.geomspace(lengths.max(), coarsest, 200)[:, None] * needed, least, useful)
     affordable = plans[plans.prod(axis=1) <= budget]
     counts = affordable[0] if len(affordable) else np.clip(max(coarsest, 1.25) * needed, least, useful)
-    share = min(1, 2.5 * budget ** (n_space / len(lengths)) / counts[1:].prod()) ** (1 / max(n_space, 1))
-    most = np.maximum(counts * share, least) if share < 1 else np.full(len(lengths), np.inf)
+    shrink = min(1, 2.5 * budget ** (n_space / len(lengths)) / counts[1:].prod()) ** (1 / max(n_space, 1))
+    most = np.maximum(counts * shrink, least) if shrink < 1 else np.full(len(lengths), np.inf)
     most[0] = max(min(MAX_ENTRIES / n_terms, 10 * budget) / np.minimum(counts, most)[1:].prod(), least[0])
     return counts, most
 
@@ -64,9 +64,8 @@ def _degree(axis: Axis, derivative: int, name: str) -> int:
             f"{axis.lengths.max()}. Give more samples, or lower the order."
         )
     lengths = np.sort(axis.lengths)
-    short = int(
-        lengths[np.searchsorted(lengths.cumsum(), len(axis) / 4)]
-    )  # A quarter of the samples lie in no longer piece
+    # A quarter of the samples lie in no longer piece than this.
+    short = int(lengths[np.searchsorted(lengths.cumsum(), len(axis) / 4)])
     return max(derivative + 1, min(max(derivative + 3, 5), short, max(short // 2, 3) | 1))
 
 
@@ -112,10 +111,9 @@ def compact(matrix: Matrix) -> Matrix:
 def _with_nodes(splines: Splines, per_interval: int, n_orders: int) -> Windows:
     numbers = np.arange(len(splines.knots))
     places = np.interp(np.arange(numbers[-1] * per_interval + 1) / per_interval, numbers, splines.knots)
-    edges = np.union1d(
-        np.searchsorted(splines.places, places if splines.steps is None else np.ceil(places).astype(np.int32)),
-        len(splines.places),
-    )
+    if splines.steps is not None:
+        places = np.ceil(places).astype(splines.places.dtype)  # Or the search would convert every sample's place
+    edges = np.union1d(np.searchsorted(splines.places, places), len(splines.places))
     counts = np.diff(edges)
     nodes = edges[:-1] + (counts - np.arange(len(counts)) % 2) // 2  # Rounded up and down in turn
     used = np.less(*splines.touching(nodes, nodes))
@@ -140,7 +138,7 @@ def choose_windows(
     for i, axis in enumerate(map(split_at_gaps, axes, found.scale)):
         degree = _degree(axis, derivatives[i], "txyz"[i])
         knots = {length: _knots(length, len(axis) / counts[i], degree, derivatives[i]) for length in set(axis.lengths)}
-        signal = Signal(min(found.noise_share, 0.2), found.scale[i], float(axis.steps @ axis.lengths) / len(axis))
+        signal = Signal(min(found.noise_ratio, 0.2), found.scale[i], float(axis.steps @ axis.lengths) / len(axis))
         splines = Splines.on(axis, [knots[n] for n in axis.lengths], degree, signal)
         splines = replace(splines, starts=_patches(splines.starts, most[i]))
         # Uneven samples have uneven weights, so it takes more of them to represent the rest.

@@ -11,9 +11,10 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import mul
 from typing import Any
 
-from ..model.calculus import derivative, with_values
+from ..model.calculus import with_values
 from ..model.record import Model
 from ..model.terms import ONE, TIME, Axes, Term, is_whole, product, split_number, variable
 from ..model.variables import Notation, Variables
@@ -90,11 +91,10 @@ class _Latex(_Rounded):
 
     def derivative(self, of: str, axes: Axes) -> str:
         suffix = super().derivative("", axes)
-        return (
-            f"{of}_{{{suffix[1:] if suffix[1:].isalpha() else _literal(suffix[1:])}}}"
-            if self.variables.axes
-            else of + suffix
-        )
+        if not self.variables.axes:
+            return of + suffix
+        letters = suffix.removeprefix("_")
+        return f"{of}_{{{letters if letters.isalpha() else _literal(letters)}}}"
 
     def function(self, name: str, of: str) -> str:
         special = {"sqrt": rf"\sqrt{{{of}}}", "conj": rf"\overline{{{of}}}", "modulus": f"|{of}|", "abs": f"|{of}|"}
@@ -147,13 +147,12 @@ def as_sympy(variables: Variables, models: Sequence[Model]) -> list[Any]:
                 return sympy.Function(term.value)(*parts)
         return {"sum": sympy.Add, "product": sympy.Mul, "power": sympy.Pow}[term.kind](*parts)
 
-    def left(state: Term) -> Any:
-        return (
-            convert(state, time + 1) if variables.lags else convert(derivative(state, (len(space),) * variables.order))
-        )
+    def right(model: Model) -> Any:
+        terms = [convert(with_values(term, model.values)) for term in model.terms]
+        return sympy.Add(*map(mul, model.coef.tolist(), terms))
 
-    sides = [
-        sympy.Add(*(c * convert(with_values(t, m.values)) for t, c in zip(m.terms, m.coef.tolist(), strict=True)))
-        for m in models
-    ]
-    return [sympy.Eq(left(variable(i)), side, evaluate=False) for i, side in enumerate(sides)]
+    if variables.lags:
+        lefts = [convert(variable(i), time + 1) for i in range(len(models))]
+    else:
+        lefts = list(map(convert, variables.left_sides))
+    return [sympy.Eq(left, right(model), evaluate=False) for left, model in zip(lefts, models, strict=True)]

@@ -22,7 +22,7 @@ from ..model.variables import Variables
 from ...summary import Summary, left_out_note, listed
 
 # %% ../../../nbs/dynamics/io/03_summary.ipynb #bb434183
-_MATTERS = 0.05  # A share of the left-hand side that would show in a simulation
+_MATTERS = 0.05  # A fraction of the left-hand side that would show in a simulation
 
 
 def _left_out(variables: Variables, target: str, equation: Equation) -> Iterator[str]:
@@ -40,11 +40,9 @@ _MOST_VARIABLES = 8
 
 
 def _noise_parts(noise: Noise) -> list[str]:
-    proportional = f"{100 * noise.proportional:.2g} % of the value" + f", beside {noise.additive:.2g}" * bool(
-        noise.additive
-    )
+    beside = f", beside {noise.additive:.2g}" if noise.additive else ""
     parts = [
-        (noise.proportional, proportional),
+        (noise.proportional, f"{100 * noise.proportional:.2g} % of the value{beside}"),
         (noise.correlation_time, f"correlated over a time of {noise.correlation_time:.3g}"),
         (noise.correlation_length, f"correlated over a length of {noise.correlation_length:.3g}"),
         (noise.rounding, f"rounded to steps of {noise.rounding:.3g}"),

@@ -12,11 +12,14 @@ from math import comb
 
 from ...checks import check_count
 from .calculus import derivative, derivative_of
-from .libraries import MAX_DERIVATIVE, ExtraTerms, Library, check_size, monomials, with_extras
+from .libraries import MAX_DERIVATIVE, Library, check_size, monomials
 from .terms import ONE, Axes, Term, coordinate, function, product, variable
 from .variables import Variables
 
 # %% ../../../nbs/dynamics/model/07_field_libraries.ipynb #c44f706e
+_OTHER_WAYS = "a lower max_derivative or fewer fields"  # To shrink a library, besides its degree
+
+
 def _derivatives(n_axes: int, max_derivative: int) -> list[Axes]:
     orders = range(1, check_count("max_derivative", max_derivative, 0, MAX_DERIVATIVE) + 1)
     return [axes for order in orders for axes in combinations_with_replacement(range(n_axes), order)]
@@ -37,28 +40,22 @@ def _factors(variables: Variables) -> list[Term]:
     return [*variables.inputs, *conjugates]
 
 
-def weak_pde_library(
-    variables: Variables, degree: int = 3, max_derivative: int = 4, extra_terms: ExtraTerms | None = None
-) -> Library:
+def weak_pde_library(variables: Variables, degree: int = 3, max_derivative: int = 4) -> Library:
     "Every monomial in the fields and the controls, and every derivative of one. All of these have a flux form."
     n, derivatives = len(factors := _factors(variables)), _derivatives(len(variables.axes), max_derivative)
-    check_size(
-        lambda p: 1 + (comb(n + p, p) - 1) * (1 + len(derivatives)), degree, "a lower max_derivative or fewer fields"
-    )
+    check_size(lambda p: 1 + (comb(n + p, p) - 1) * (1 + len(derivatives)), degree, _OTHER_WAYS)
     powers = list(map(_with_moduli, monomials(factors, degree)))
     derived = [derivative_of(monomial, axes) for axes in derivatives for monomial in powers[1:]]
-    return with_extras(variables, powers + derived, extra_terms)
+    return Library(variables, (*powers, *derived))
 
 
-def pointwise_pde_library(
-    variables: Variables, degree: int = 3, max_derivative: int = 4, extra_terms: ExtraTerms | None = None
-) -> Library:
+def pointwise_pde_library(variables: Variables, degree: int = 3, max_derivative: int = 4) -> Library:
     "Every monomial in the fields and the controls, alone and times each derivative of a field."
     n, derivatives = len(factors := _factors(variables)), _derivatives(len(variables.axes), max_derivative)
     slopes = [derivative(variable(i), axes) for axes in derivatives for i in range(len(variables.names))]
-    check_size(lambda p: comb(n + p, p) * (1 + len(slopes)), degree, "a lower max_derivative or fewer fields")
+    check_size(lambda p: comb(n + p, p) * (1 + len(slopes)), degree, _OTHER_WAYS)
     powers = list(map(_with_moduli, monomials(factors, degree)))
-    return with_extras(variables, powers + [monomial * slope for slope in slopes for monomial in powers], extra_terms)
+    return Library(variables, (*powers, *(monomial * slope for slope in slopes for monomial in powers)))
 
 # %% ../../../nbs/dynamics/model/07_field_libraries.ipynb #15605bbc
 def transport_terms(

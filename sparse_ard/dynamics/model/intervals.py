@@ -20,6 +20,9 @@ from .terms import Term
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/model/09_intervals.ipynb #f778916b
+_HALVINGS = 40  # To twelve digits
+
+
 def _quantiles(weights: Floats, centres: Floats, stds: Floats, dofs: Floats, level: float) -> Floats:
     "The ends (2, n) of central intervals, from the centres and standard errors (n_models, n) that each model gives."
     tails = np.array([1 - level, 1 + level])[:, None] / 2
@@ -38,9 +41,6 @@ def _quantiles(weights: Floats, centres: Floats, stds: Floats, dofs: Floats, lev
         low, high = np.where(beyond := reached(middle), low, middle), np.where(beyond, middle, high)
     ends = np.where((low <= 0) & (high >= 0), 0.0, high)
     return np.where(unknown >= tails[0], [[-np.inf], [np.inf]], ends)
-
-
-_HALVINGS = 40  # To twelve digits
 
 
 class Spread(NamedTuple):

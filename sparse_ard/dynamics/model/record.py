@@ -34,7 +34,7 @@ class Model:
     terms: tuple[Term, ...]
     coef: Floats  # (n_terms,), in the user's units. Complex for a complex field
     cov: Floats  # (n_terms, n_terms). For complex coefficients twice that: the real parts, then the imaginary
-    error: float = 0.0  # The norm of the residual, as a share of the norm of the left-hand side
+    error: float = 0.0  # The norm of the residual, over that of the left-hand side
     probability: float | None = None  # That these are the terms, among the models compared
     dof: float | None = None  # Degrees of freedom behind the noise level, if there are few
     parameters: Mapping[str, Parameter] = field(default_factory=dict)  # All that its terms and formulas name
@@ -114,7 +114,7 @@ class Noise(NamedTuple):
     "The fitted noise of one state or field. Zero means that a part was not needed."
 
     additive: float = 0.0  # a, in the state's units
-    proportional: float = 0.0  # b, as a share of the state
+    proportional: float = 0.0  # b, as a fraction of the state
     correlation_time: float = 0.0  # Over which an error fades to 1/e
     driving: float = 0.0  # q, per root of time. In a second-order equation it pushes the velocity
     rounding: float = 0.0  # The step to which the samples were rounded

@@ -45,6 +45,11 @@ class Variables:
         return tuple(derivative(each, (len(self.axes),) * order) for order in range(self.order) for each in states)
 
     @property
+    def left_sides(self) -> list[Term]:
+        "The derivative in time that each equation gives, unless they are a recurrence."
+        return [derivative(variable(i), (len(self.axes),) * self.order) for i in range(len(self.names))]
+
+    @property
     def start_names(self) -> list[str]:
         "The names under which a user gives the states, and any velocities."
         return [name + mark for mark in ("", "_t" if self.axes else "'")[: self.order] for name in self.names]
@@ -152,9 +157,9 @@ class Notation:
         return self.fraction(self.times(above) or "1", below) if below else self.times(above)
 
     def targets(self) -> list[str]:
-        variables, states = self.variables, range(len(self.variables.names))
-        in_time = () if variables.lags else (len(variables.axes),) * variables.order
-        return [self.derivative(self.variable(i, 1), in_time) if in_time else self.variable(i, 1) for i in states]
+        if self.variables.lags:
+            return [self.variable(i, 1) for i in range(len(self.variables.names))]
+        return list(map(self.write, self.variables.left_sides))
 
     def symbol(self, name: str) -> str:
         return name

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import Akima1DInterpolator
 
-from ..data.arguments import finite_floats, in_order
+from ..data.arguments import check_controls, finite_floats, in_order
 from ..data.columns import as_table
 from ..model.record import Record
 from ..model.terms import Term
@@ -70,9 +70,7 @@ def control_table(names: Sequence[str], controls: Any, n_times: int) -> Floats:
 def read_controls(record: Record, controls: Any, times: Floats) -> list[Control]:
     "The argument `controls`, as a function of time for each."
     names = record.variables.controls
-    if (controls is None) != (not names):
-        needed = f"give {list(names)} at each time, or a function of time" if names else "these equations have none"
-        raise ValueError(f"controls {'are missing' if names else 'were given'}: {needed}.")
+    check_controls(controls, names)
     if not names:
         return []
     if callable(controls):

@@ -6,7 +6,6 @@
 __all__ = ['Edge', 'solve_lines']
 
 # %% ../../../nbs/dynamics/solve/14_lines.ipynb #9cef5696
-import math
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.integrate import BDF, DOP853
 
+from ..data.differences import stencil_weights
 from ..model.calculus import derivative, slope
 from ..model.record import Model
 from ..model.terms import TIME, Term, coordinate, total
@@ -24,13 +24,6 @@ from .blow_up import BlowUpError, Pace
 from ...runtime import Floats
 
 # %% ../../../nbs/dynamics/solve/14_lines.ipynb #6dd8e0ba
-def _weights(offsets: Floats, order: int) -> Floats:
-    "For each row of offsets, the weights that give a derivative at zero."
-    reach, powers = np.abs(offsets).max(axis=-1, keepdims=True), np.arange(offsets.shape[-1])
-    wanted = np.broadcast_to(math.factorial(order) * (powers == order), offsets.shape)[..., None]
-    return np.linalg.solve((offsets / reach)[..., None, :] ** powers[:, None], wanted)[..., 0] / reach**order
-
-
 def _difference_matrix(points: Floats, order: int, is_periodic: bool) -> Any:
     "Rows too near an edge for a centred stencil are zero."
     n, least, index = len(points), (order + 1) // 2, np.arange(len(points))
@@ -38,13 +31,12 @@ def _difference_matrix(points: Floats, order: int, is_periodic: bool) -> Any:
     matrix = sparse.csr_array((n, n))
     for reach in range(least, least + 3):
         rows, steps = index[reaches == reach, None], np.arange(-reach, reach + 1)
-        offsets = (
-            steps * (points[-1] - points[0]) / (n - 1) + 0 * rows
-            if is_periodic
-            else points[rows + steps] - points[rows]
-        )
+        if is_periodic:
+            offsets = np.tile(steps * (points[-1] - points[0]) / (n - 1), (len(rows), 1))
+        else:
+            offsets = points[rows + steps] - points[rows]
         places = np.repeat(rows, len(steps)), ((rows + steps) % n).ravel()
-        matrix += sparse.csr_array((_weights(offsets, order).ravel(), places), (n, n))
+        matrix += sparse.csr_array((stencil_weights(offsets.T.copy(), order).T.ravel(), places), (n, n))
     return matrix
 
 
@@ -67,7 +59,9 @@ class Edge(NamedTuple):
 def _closure(points: Floats, n_layers: int, kind: str) -> Floats:
     "The matrix that gives the outer layers from the first few points."
     near = points[: 2 * n_layers + 2] - points[0]
-    conditions = np.array([_weights(near, 2 * k + (kind == "insulated")) for k in range(n_layers)])
+    conditions = np.array(
+        [stencil_weights(near[:, None], 2 * k + (kind == "insulated"))[:, 0] for k in range(n_layers)]
+    )
     closure = -np.linalg.solve(conditions[:, :n_layers], conditions * (np.arange(len(near)) >= n_layers))
     if kind == "fixed":
         closure[:, 0] = np.linalg.inv(conditions[:, :n_layers])[:, 0]
@@ -185,17 +179,11 @@ def solve_lines(
         if not np.isfinite(rates):
             raise ValueError("A term is undefined at the start, as 1/x is where x is 0. Choose another grid or start.")
         tolerance = rtol or 1e-7
-        options: dict[str, Any] = {
-            "rtol": tolerance,
-            "atol": tolerance * (np.ptp(state) or rates * np.ptp(times) / 100 or 1),
-        }
+        options = {"rtol": tolerance, "atol": tolerance * (np.ptp(state) or rates * np.ptp(times) / 100 or 1)}
         if is_stiff := _is_stiff(lines, state, times):
             options["jac_sparsity"] = _coupling(lines, 1 + np.iscomplexobj(start))
-        solver, pace, done = (
-            (BDF if is_stiff else DOP853)(lines, times[0], state, times[-1], **options),
-            Pace(times[0], times[-1], lap=100),
-            1,
-        )
+        solver = (BDF if is_stiff else DOP853)(lines, times[0], state, times[-1], **options)
+        pace, done = Pace(times[0], times[-1], lap=100), 1
         try:
             while done < len(times):
                 pace.step(solver.t)
@@ -205,6 +193,6 @@ def solve_lines(
                     for i, each in enumerate(solver.dense_output()(times[done:reached]).T, done):
                         result[..., i] = lines.fields(times[i], np.ascontiguousarray(each))[:n]
                     done = int(reached)
-        except (BlowUpError, RuntimeError):  # The second is a singular factorisation
+        except RuntimeError:  # A blow-up, or a singular factorisation
             raise BlowUpError(solver.t, result) from None
     return result

@@ -73,19 +73,19 @@ def _march(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Iterator[
     pace, rung, even = Pace(times[0], times[-1], lap=100), 0, even_step(times)
     rate = pde.nonlinear(state)
     for begin, end in zip(times[:-1], times[1:], strict=True):
-        interval, done = even or end - begin, 0.0  # `done` is a share of the interval, and exact in binary
+        interval, done = even or end - begin, 0.0  # `done` is a fraction of the interval, and exact in binary
         while done < 1:
             pace.step(now := begin + done * interval)
-            share = 0.5**rung
-            half_step = step_of(interval * share / 2)
+            fraction = 0.5**rung
+            half_step = step_of(interval * fraction / 2)
             middle = half_step(state, rate)
             halves = half_step(middle, pde.nonlinear(middle))
-            correction = (halves - step_of(interval * share)(state, rate)) / 15
+            correction = (halves - step_of(interval * fraction)(state, rate)) / 15
             error = np.max(_norms(pde.modes(correction)) / _variation(pde.modes(halves)))
             if error <= rtol:
-                state, done = halves + correction, done + share
+                state, done = halves + correction, done + fraction
                 rate = pde.nonlinear(state)
-                if error < rtol / 40 and rung > 0 and done % (2 * share) == 0:
+                if error < rtol / 40 and rung > 0 and done % (2 * fraction) == 0:
                     rung -= 1
             elif (rung := rung + 1) > _LOWEST_RUNG:
                 raise BlowUpError(now)
@@ -133,19 +133,18 @@ def _march_adams(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Ite
         interval, done = even or end - begin, 0.0
         while done < 1:
             pace.step(now := begin + done * interval)
-            h, n = interval * (share := 0.5**rung), len(lengths) + 1
+            h, n = interval * (fraction := 0.5**rung), len(lengths) + 1
             ahead, at_end, correcting = weights(h, tuple(accumulate((-e / h for e in lengths), initial=0.0)))
             predicted = np.multiply(tables(h)[0], state, order="C")
             _extrapolate(rates, ahead, at_end, predicted.ravel(), expected)
             correction = (correcting * (pde.nonlinear(predicted).ravel() - expected)).reshape(shape)
             if (error := (_norms(pde.modes(correction)) / size).max()) <= rtol:
-                state, done, lengths = predicted + correction, done + share, [h, *lengths[: _MEMORY - 2]]
+                state, done, lengths = predicted + correction, done + fraction, [h, *lengths[: _MEMORY - 2]]
                 rates[1:] = rates[:-1]
                 rates[0] = pde.nonlinear(state).ravel()
-                rung -= bool(
-                    rung and error < rtol / 2 ** (n + 1) * (1 if n == _MEMORY else 4) and done % (2 * share) == 0
-                )
-                size = _variation(pde.modes(state)) if n < _MEMORY or done % (8 * share) == 0 or done == 1 else size
+                has_room = error < rtol / 2 ** (n + 1) * (1 if n == _MEMORY else 4)  # For a step twice as long
+                rung -= bool(rung and has_room and done % (2 * fraction) == 0)
+                size = _variation(pde.modes(state)) if n < _MEMORY or done % (8 * fraction) == 0 or done == 1 else size
             elif (rung := rung + 1) > _LOWEST_RUNG:
                 raise BlowUpError(now)
         yield state

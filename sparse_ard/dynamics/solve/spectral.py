@@ -60,6 +60,8 @@ class FourierGrid:
 
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #52c61c3a
 class _Nonlinear:
+    "N: from the modes of the fields, those of the sum of some terms, each given with its field and its coefficient."
+
     def __init__(self, grid: FourierGrid, terms: Sequence[tuple[int, Term, float]], n_fields: int) -> None:
         sums: dict[tuple[int, Axes], dict[Term, float]] = defaultdict(lambda: defaultdict(float))
         for field, term, coef in terms:
@@ -68,10 +70,8 @@ class _Nonlinear:
         self.inner = list(dict.fromkeys(inner for each in sums.values() for inner in each))
         self.weights = np.array([[each[inner] for inner in self.inner] for each in sums.values()])
         self.padded = any(term.derivative_order for _, term, _ in terms)
-        self.fine, self.paired = (
-            grid,
-            grid.fineness < 1,
-        )  # All but the zigzag modes, which have no place on a finer grid
+        self.fine = grid
+        self.paired = grid.fineness < 1  # All but the zigzag modes, which have no place on a finer grid
         self.places: Any = ...
         if self.padded:
             shape = [fft.next_fast_len(3 * n // 2 + 1, real=True) for n in grid.shape]
@@ -81,10 +81,8 @@ class _Nonlinear:
         self.symbols = np.array([grid.symbol(axes) * (self.paired if self.padded else 1) for _, axes in sums])
         self.owners = np.equal.outer(range(n_fields), [field for field, _ in sums]).astype(complex)
         self.is_one_each = np.array_equal(self.owners, np.eye(n_fields))
-        self.fields, self.buffer = (
-            list(map(variable, range(n_fields))),
-            np.zeros((n_fields, *self.fine.fineness.shape), complex),
-        )
+        self.fields = list(map(variable, range(n_fields)))
+        self.buffer = np.zeros((n_fields, *self.fine.fineness.shape), complex)
         self.columns = np.empty((len(self.inner), *self.fine.shape), float if grid.is_real else complex)
         self.symbol_of = cache(self.fine.symbol)
 
@@ -101,9 +99,8 @@ class _Nonlinear:
 
         for j, inner in enumerate(self.inner):
             self.columns[j] = evaluate(inner, known, differentiate)
-        rates = self.fine.modes(
-            self.weights.dot(self.columns.reshape(len(self.inner), -1)).reshape(-1, *self.fine.shape)
-        )
+        sums = self.weights.dot(self.columns.reshape(len(self.inner), -1))
+        rates = self.fine.modes(sums.reshape(-1, *self.fine.shape))
         rates = self.symbols * rates[self.places] if self.padded else rates
         return rates if self.is_one_each else self.owners.dot(rates.reshape(len(rates), -1)).reshape(modes.shape)
 
@@ -117,8 +114,8 @@ def _damping(grid: FourierGrid, terms: Sequence[tuple[int, Term, float]], start:
     return damping
 
 # %% ../../../nbs/dynamics/solve/10_spectral.ipynb #8901c6b8
-def _linear_factor(term: Term) -> Term | None:
-    return term if term.is_leaf and term.kind in ("variable", "derivative") else None
+def _is_linear(term: Term) -> bool:
+    return term.is_leaf and term.kind in ("variable", "derivative")
 
 
 def _transformed(matrices: Modes | None, modes: Modes) -> Modes:
@@ -133,11 +130,11 @@ class SplitPDE:
         terms = [
             (i, *pair) for i, model in enumerate(models) for pair in zip(model.terms, model.coef.tolist(), strict=True)
         ]
-        coupled = any((f := _linear_factor(term)) and f.variable != i and f.axes for i, term, _ in terms)
+        coupled = any(_is_linear(term) and term.variable != i and term.axes for i, term, _ in terms)
         matrices, rest = np.zeros((*grid.fineness.shape, n, n), dtype=complex), []
         for i, term, coef in terms:
-            if (factor := _linear_factor(term)) and (coupled or factor.variable == i):
-                matrices[..., i, factor.variable] += coef * grid.symbol(factor.axes)
+            if _is_linear(term) and (coupled or term.variable == i):
+                matrices[..., i, term.variable] += coef * grid.symbol(term.axes)
             else:
                 rest.append((i, term, coef))
         self._nonlinear, self._damping = _Nonlinear(grid, rest, n), _damping(grid, rest, start)

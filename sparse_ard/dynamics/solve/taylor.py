@@ -74,18 +74,18 @@ def _march(
             second_last = max(second_last, abs(series[1 + i, ORDER - 1]) / allowed)
         if done == len(times):
             return True
-        share = 0.8 * min(last ** (-1 / ORDER), second_last ** (-1 / (ORDER - 1)))
-        step = share * unit
+        fraction = 0.8 * min(last ** (-1 / ORDER), second_last ** (-1 / (ORDER - 1)))
+        step = fraction * unit
         while done < len(times) and times[done] <= now + step:
             for i in range(n):
                 out[done, i] = _value_and_slope(series[1 + i], (times[done] - now) / unit)[0]
             done += 1
         idle_steps += 1
         for i in range(n):
-            value, slope = _value_and_slope(series[1 + i], share)
+            value, slope = _value_and_slope(series[1 + i], fraction)
             if abs(value - series[1 + i, 0]) > 0.01 * abs(value) + atol[i]:
                 idle_steps = 0
-            series[1 + i, 0], slopes[i] = value, slope * share
+            series[1 + i, 0], slopes[i] = value, slope * fraction
         now, unit, longest = now + step, step, max(longest, step)
         if idle_steps > 200 or step < 1e-3 * longest or times[-1] - now > 1e9 * longest:
             return False
