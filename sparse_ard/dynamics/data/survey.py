@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_DIFFERENCE', 'NEIGHBOURHOOD', 'differences', 'line_differences', 'noise_level', 'excess_variance',
-           'proportional_part', 'sample_lines', 'Survey', 'survey']
+           'variance_function', 'rounding_step', 'sample_lines', 'Survey', 'survey']
 
 # %% ../../../nbs/dynamics/data/06_survey.ipynb #e42bc45c
 import math
@@ -80,8 +80,8 @@ def excess_variance(lines: Floats, axis: Axis, variance: Floats | float) -> Floa
 _N_BINS, _LEAST_IN_BIN = 6, 60  # Neighbouring differences overlap, so that many give a level to about a fifth
 
 
-def proportional_part(lines: Floats, rough: Floats) -> tuple[float, float] | None:
-    "a and b in units of the plain variance, if the noise is at least twice as large where the signal is."
+def variance_function(lines: Floats, rough: Floats) -> Floats | None:
+    "a, c and b, if the noise is at least twice as large where the signal is."
     known = ~np.isnan(rough)
     size, rough = np.abs(uniform_filter1d(lines, MAX_DIFFERENCE + 1, axis=0))[known], rough[known]
     is_large = size > size.mean()
@@ -93,10 +93,19 @@ def proportional_part(lines: Floats, rough: Floats) -> tuple[float, float] | Non
     levels = np.array([np.minimum(rough[each] ** 2, most).mean() for each in full])
     if len(full) < 3 or levels[-1] <= 4 * levels[0] or (np.diff(np.sqrt(levels)) < -0.3 * np.sqrt(levels[:-1])).any():
         return None
-    levels, unit = np.maximum(levels / levels[-1], 1e-4), levels[-1] / (noise_level(rough) ** 2 or levels[-1])
-    squares = np.array([np.mean(size[each] ** 2) for each in full])
-    a, b = nnls(np.column_stack([np.ones(len(full)), squares / squares[-1]]) / levels[:, None], np.ones(len(full)))[0]
-    return unit * max(a, levels[0] / 10), unit * b / squares[-1]
+    levels = np.maximum(levels, 1e-4 * levels[-1])
+    moments = np.array([[np.mean(size[each] ** power) for power in range(3)] for each in full]) / levels[:, None]
+    coef = nnls(moments / moments[-1], np.ones(len(full)))[0] / moments[-1]
+    return np.maximum(coef, [levels[0] / 10, 0, 0])
+
+# %% ../../../nbs/dynamics/data/06_survey.ipynb #3a85be67
+def rounding_step(lines: Floats) -> float:
+    "The step to which values were rounded, or zero."
+    gaps = np.diff(np.unique(lines[np.isfinite(lines)]))
+    if not 2 <= len(gaps) < lines.size / 4:
+        return 0.0
+    steps = gaps / (step := float(np.quantile(gaps, 0.25, method="lower")))
+    return step * bool(np.mean(np.abs(steps - np.maximum(steps.round(), 1)) < 0.02) > 0.9)
 
 # %% ../../../nbs/dynamics/data/06_survey.ipynb #0f4b27ea
 def _noise_mixing(rough: Floats, noise: Floats) -> Floats:
@@ -184,68 +193,92 @@ class Survey:
     noise: Floats  # (n_variables,) typical standard deviations, raised by the gain of any interpolation
     mixing: Floats  # (n_variables, n_variables) the square root of the noise's correlation matrix
     spread: Floats  # (n_variables,) standard deviations of the signal; for a constant, its size
-    offset: float  # The largest ratio of a variable's size to its spread
+    size: Floats  # (n_variables,) the largest absolute values
     smoothest: int  # The axis along which to look for roughness: the smoothest of space, or else time
     corner: Floats  # (n_axes,) the spacing, in samples, below which there is only noise
     scale: Floats  # (n_axes,) the spacing that resolves most of the signal
     detail: Floats  # (n_axes,) the spacing that resolves nearly all of it
-    additive: Floats  # (n_variables,) a, in units of noise²
-    proportional: Floats  # (n_variables,) b, likewise
+    by_level: Floats  # (n_variables, 3) a, c and b, in units of noise²
+    step: Floats  # (n_variables,) to which a field was rounded, or zero
     pattern: Floats  # (n_variables,) standard deviations of the sensors' own offsets
 
     def variance(self, i: int, values: Floats) -> Floats | float:
         "Of the noise in one variable, where it has these values. If they are complex, of each part."
-        growth = (
-            self.proportional[i] * np.abs(values) ** 2 / (1 + np.iscomplexobj(values)) if self.proportional[i] else 0
-        )
-        return self.noise[i] ** 2 * (self.additive[i] + growth)
+        a, c, b = self.noise[i] ** 2 * self.by_level[i]
+        if not (c or b):
+            return a
+        size = np.abs(values) / (2**0.5 if np.iscomplexobj(values) else 1)
+        return a + (c + b * size) * size
+
+    @property
+    def offset(self) -> float:
+        "The largest ratio of a variable's size to its spread."
+        return float(np.max(self.size / self.spread))
 
     @property
     def noise_ratio(self) -> float:
         "The largest ratio of noise to signal."
         return float(np.max(self.noise / self.spread))
 
-
+# %% ../../../nbs/dynamics/data/06_survey.ipynb #1bda8b32
 _FAINT = 1e-3  # Of the spread. What is no rougher than this may be the signal itself, and its kind is not asked
 
 
-def _level(samples: Samples, i: int, along: int, rough: Floats) -> float:
-    if (gaps := samples.gaps.get(i)) is None:
-        return noise_level(rough)
-    return noise_level(line_differences(*sample_lines(gaps.measured, samples.axes, along))) * gaps.gain**0.5
+class _Probe:
+    "One variable on a sample of lines along each axis, with the level of its noise if that is the same everywhere."
+
+    def __init__(self, samples: Samples, i: int) -> None:
+        variables, along_each = samples.variables, range(len(samples.axes))
+        self.lines = [sample_lines(samples.values[i], samples.axes, along) for along in along_each]
+        self.size = _size(self.lines[0][0], (variables.names + variables.controls)[i])
+        self.rough = [differences(*each) for each in self.lines]
+        if gaps := samples.gaps.get(i):
+            measured = [sample_lines(gaps.measured, samples.axes, along) for along in along_each]
+            self.levels = gaps.gain**0.5 * np.array([noise_level(line_differences(*each)) for each in measured])
+        else:
+            measured, self.levels = self.lines, np.array(list(map(noise_level, self.rough)))
+        is_state = i < len(variables.names)
+        self.step = rounding_step(measured[0][0]) if is_state and variables.axes else 0.0
+        self.is_exact = not is_state and (not variables.axes or self.levels.min() <= 1e-14 * self.size)
+        level = max(self.levels.min(), self.step / 12**0.5)
+        self.level = level if level > 1e-14 * self.size and not self.is_exact else 0.0
+        spread = np.sqrt(max(self.lines[0][0].var() - self.level**2, self.level**2 / 100))
+        self.spread = spread if spread > 1e-14 * self.size else self.size
 
 
+def _noise(samples: Samples, i: int, probe: _Probe) -> tuple[float, Floats]:
+    "The typical standard deviation of the noise in one variable, and its variance function in that unit."
+    constant = probe.level, np.array([1.0, 0, 0])
+    along = int(probe.levels.argmin())
+    lines, rough = probe.lines[along][0], probe.rough[along]
+    if probe.is_exact or not np.nanstd(rough) > _FAINT * probe.spread:
+        return constant
+    if samples.holes is not None and not np.iscomplexobj(samples.values[i]):  # Placeholders show no noise
+        rough = np.where(sample_lines(samples.holes, samples.axes, along)[0], np.nan, rough)
+    if not np.isfinite(rough).any() or (coef := variance_function(lines, rough)) is None:
+        return constant
+    if gaps := samples.gaps.get(i):  # Interpolated values are smoother than the measured ones
+        measured = line_differences(*sample_lines(gaps.measured, samples.axes, along))
+        coef *= gaps.gain * (np.nanmean(np.abs(measured)) / np.nanmean(np.abs(rough)) or 1) ** 2
+    mean = coef @ [np.mean(np.abs(lines) ** power) for power in range(3)]
+    return mean**0.5, coef / mean
+
+# %% ../../../nbs/dynamics/data/06_survey.ipynb #afd50f9d
 def survey(samples: Samples) -> Survey:
     "Estimate the noise in each variable, and the scales of the signal along each axis."
-    names, n_states, n_axes = samples.variables.names, len(samples.variables.names), len(samples.axes)
-    probes = [[sample_lines(values, samples.axes, i) for i in range(n_axes)] for values in samples.values]
-    size = np.array(list(map(_size, (each[0][0] for each in probes), names + samples.variables.controls)))
-    rough = [[differences(*probe) for probe in each] for each in probes]
-    levels = np.array([[_level(samples, i, a, e) for a, e in enumerate(rough[i])] for i in range(len(size))])
-    levels[n_states:] *= n_axes > 1
-    noise = levels.min(axis=1) * (levels.min(axis=1) > 1e-14 * size)
-    spread = np.sqrt(np.maximum([each[0][0].var() for each in probes] - noise**2, noise**2 / 100))
-    spread = np.where(spread > 1e-14 * size, spread, size)
-    in_space = (levels / spread[:, None])[:n_states].sum(axis=0)[1:]
+    probes = [_Probe(samples, i) for i in range(len(samples.values))]
+    states, spread = probes[: len(samples.variables.names)], np.array([probe.spread for probe in probes])
+    noise, by_level = map(np.array, zip(*(_noise(samples, *each) for each in enumerate(probes)), strict=True))
+    in_space = np.sum([probe.levels[1:] / probe.spread for probe in states], axis=0)
     smoothest = 1 + int(in_space.argmin()) if len(in_space) else 0
-    mixing: Floats = np.eye(len(size))
-    additive, proportional = np.outer([1.0, 0.0], np.ones(len(size)))
-    if len(size) > 1 and not samples.variables.is_complex:
-        mixing = _noise_mixing(
-            np.column_stack([e[smoothest].ravel() for e in rough]), noise * (noise > _FAINT * spread)
-        )
-    for i in np.flatnonzero(noise):
-        lines, best = probes[i][levels[i].argmin()][0], rough[i][levels[i].argmin()]
-        is_rough = np.nanstd(best) > _FAINT * spread[i]
-        if samples.holes is not None and not np.iscomplexobj(samples.values[i]):  # Placeholders show no noise
-            best = np.where(sample_lines(samples.holes, samples.axes, levels[i].argmin())[0], np.nan, best)
-        if is_rough and np.isfinite(best).any() and (parts := proportional_part(lines, best)):
-            mean = parts[0] + parts[1] * np.mean(lines**2)
-            noise[i], (additive[i], proportional[i]) = noise[i] * mean**0.5, np.divide(parts, mean)
-    spacings = np.min([[_spacings(*probe, noise[i]) for probe in probes[i]] for i in range(n_states)], axis=0)
-    corner, scale, detail = spacings.T
-    offset, pattern = float(np.max(size / spread)), np.zeros(len(size))
-    for k in range(n_states * (n_axes > 1)):
-        if levels[k, smoothest] > _FAINT * spread[k]:
-            pattern[k] = _pattern(samples.values[k], samples.axes, smoothest, noise[k])
-    return Survey(noise, mixing, spread, offset, smoothest, corner, scale, detail, additive, proportional, pattern)
+    mixing, pattern = np.eye(len(probes)), np.zeros(len(probes))
+    if len(probes) > 1 and not samples.variables.is_complex:
+        rough = np.column_stack([probe.rough[smoothest].ravel() for probe in probes])
+        mixing = _noise_mixing(rough, np.array([e.level * (e.levels.min() > _FAINT * e.spread) for e in probes]))
+    for i, probe in enumerate(states):
+        if len(in_space) and probe.levels[smoothest] > _FAINT * probe.spread:
+            pattern[i] = _pattern(samples.values[i], samples.axes, smoothest, noise[i])
+    spacings = [[_spacings(*each, noise[i]) for each in probe.lines] for i, probe in enumerate(states)]
+    corner, scale, detail = np.min(spacings, axis=0).T
+    size, step = np.array([probe.size for probe in probes]), np.array([probe.step for probe in probes])
+    return Survey(noise, mixing, spread, size, smoothest, corner, scale, detail, by_level, step, pattern)

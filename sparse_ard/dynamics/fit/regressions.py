@@ -10,7 +10,7 @@ __all__ = ['USUAL_DEGREE', 'HIGHEST_DEGREE', 'degrees_for', 'library_for', 'choo
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from math import comb
+from math import comb, sqrt
 from typing import Any
 
 import numpy as np
@@ -129,18 +129,22 @@ def _notes(data: Surveyed, equations: Sequence[Equation]) -> tuple[str, ...]:
 
 def _noise(data: Surveyed, i: int) -> tuple[float, Noise]:
     "The typical size of the noise in one variable, over the runs, and its parts in the first."
-    levels = [
-        e.noise[i] / (run.gaps[i].gain if i in run.gaps else 1) ** 0.5
-        for run, e in zip(data.runs, data.surveys, strict=True)
-    ]
-    (run, found), parts = (data.runs[0], data.surveys[0]), 2**0.5 if data.variables.is_complex else 1
+    gains = [run.gaps[i].gain if i in run.gaps else 1.0 for run in data.runs]
+    variances = np.array([found.noise[i] ** 2 for found in data.surveys]) / gains
+    run, found, n_parts = data.runs[0], data.surveys[0], 1 + data.variables.is_complex
     in_time, *in_space = (
-        np.mean(axis.steps) * (stride > 1) for axis, stride in zip(run.axes, run.strides or (1,), strict=False)
+        float(np.mean(axis.steps)) * (stride > 1) for axis, stride in zip(run.axes, run.strides or (1,), strict=False)
     )
-    a, b = parts * levels[0] * found.additive[i] ** 0.5, levels[0] * found.proportional[i] ** 0.5
-    n_wild = sum(each.gaps[i].n_wild for each in data.runs if i in each.gaps)
-    model = Noise(float(a), float(b), float(in_time), wild=n_wild, correlation_length=float(max(in_space, default=0)))
-    return float(parts * np.sqrt(np.mean(np.square(levels)))), model
+    a, c, b = variances[0] * found.by_level[i]
+    model = Noise(
+        additive=sqrt(n_parts * a),
+        proportional=sqrt(b + c / found.size[i]),  # A record has no c, so this is right at the largest value
+        correlation_time=in_time,
+        rounding=float(found.step[i]),
+        wild=sum(each.gaps[i].n_wild for each in data.runs if i in each.gaps),
+        correlation_length=max(in_space, default=0.0),
+    )
+    return sqrt(n_parts * variances.mean()), model
 
 
 def record_of(data: Surveyed, equations: Sequence[Equation], options: Mapping[str, Any]) -> Record:

@@ -53,7 +53,7 @@ def model_of(terms: Sequence[Term], coef: Floats, cov: Floats, is_complex: bool,
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    "What the columns stand for, and so which model a support is. Here each column is a term; later chapters have columns that are not."
+    "What the columns stand for, and so which model a support is. Here each is a term."
 
     rows: Rows
 

@@ -86,7 +86,10 @@ class Debiased:
             return direction * powers[by] * self._product(powers | {by: powers[by] - 1})
         step = np.sqrt(self._variances[by.variable]) + 1e-6 * self._spread[by.variable]
         step = 1e-2 * float(self.inputs[by].std() or 1) if by.axes else step
-        slope = (self._moved(term, {by: direction * step}) - self._moved(term, {by: -direction * step})) / (2 * step)
+        with np.errstate(all="ignore"):
+            slope = (self._moved(term, {by: direction * step}) - self._moved(term, {by: -direction * step})) / (
+                2 * step
+            )
         return np.where(np.isfinite(slope), slope, 0)
 
 # %% ../../../nbs/dynamics/forms/04_debias.ipynb #ef6d5764

@@ -22,6 +22,7 @@ from ..data.survey import MAX_DIFFERENCE, NEIGHBOURHOOD, Survey, excess_variance
 from .columns import Column, Orders
 from .debias import Debiased, pilot, pilot_widths, velocity
 from .held import HOLD_REACH, hold_weights
+from .rounding import shared_variance
 from .splines import Splines, weights
 from .windows import Matrix, Windows, choose_windows, compact, contract, finest_spacing
 from ..model.terms import ONE, TIME, Term, coordinate, variable
@@ -41,6 +42,7 @@ class _Plan:
     gains: list[float]  # Of the interpolation in each variable
     held: tuple[int, ...]  # The controls that keep each value until the next
     in_space: list[list[Matrix]]  # Weights for each axis and order
+    spacings: Ints  # For each axis, the samples between two knots
 
     @classmethod
     def of(cls, samples: Samples, columns: Sequence[Column], found: Survey, windows: list[Windows]) -> "_Plan":
@@ -48,9 +50,9 @@ class _Plan:
         inputs = [*map(variable, range(len(samples.values))), *leaves]
         gains = [samples.gaps[i].gain if i in samples.gaps else 1.0 for i in range(len(samples.values))]
         in_space = [weights(e.splines, np.arange(len(e.splines.axis)), len(e.node_weights)) for e in windows[1:]]
-        return cls(
-            columns, samples.variables, inputs, found, gains, samples.held, [list(map(compact, e)) for e in in_space]
-        )
+        in_space = [list(map(compact, each)) for each in in_space]
+        spacings = np.array([max(len(each.splines.axis) // len(each.splines.knots), 1) for each in windows])
+        return cls(columns, samples.variables, inputs, found, gains, samples.held, in_space, spacings)
 
     def debiased(self, pilots: dict[Term, Floats], points: Sequence[Floats]) -> Debiased:
         "The terms of the pilots, which lie on a grid with these coordinates."
@@ -152,7 +154,9 @@ def _node_variance(block: _Block, values: Floats, smooth: Floats, i: int) -> Flo
     picked = np.ix_(*nodes[:along], np.arange(values.shape[along]), *nodes[along + 1 :])
     lines = np.moveaxis(values[picked], along, 0)
     flat = lines.reshape(len(lines), prod(lines.shape[1:]))
-    smooth = np.moveaxis(smooth[picked], along, 0).reshape(flat.shape) if block.plan.found.proportional[i] else flat
+    smooth = (
+        np.moveaxis(smooth[picked], along, 0).reshape(flat.shape) if block.plan.found.by_level[i, 1:].any() else flat
+    )
     variance = block.plan.found.variance(i, smooth)
     parts = (flat.real, flat.imag) if np.iscomplexobj(flat) else (flat,)
     excess = np.mean([excess_variance(part, block.axes[along], variance) for part in parts], axis=0)
@@ -172,7 +176,7 @@ def _estimated(leaf: Term, values: Floats, smooth: Floats, block: _Block) -> Flo
 
 
 def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Floats], Floats]:
-    "What the stretch adds to the columns; and at its nodes, the pilot and the variance of the error."
+    "What the stretch adds to the columns; and at its nodes, the pilot and the two parts of the variance."
     widths, found = pilot_widths(block.plan.found), block.plan.found
     values = [np.asarray(each, np.result_type(each, float)) for each in values]
     # A control without noise is exact, however rough it is.
@@ -183,7 +187,10 @@ def _read_block(block: _Block, values: list[Floats]) -> tuple[Floats, list[Float
         added = _integrate(block, *_at_samples(block, values, pilots, noisy if widths.max() > 1 else []))
     variance = np.zeros((len(values), *map(len, block.nodes)))
     variance[noisy] = [_node_variance(block, values[i], pilots[i], i) for i in noisy]
-    return added, [each[np.ix_(*block.nodes)] for each in pilots], variance
+    shared = np.zeros(variance.shape)
+    for i in np.flatnonzero(found.step):
+        shared[i] = shared_variance(values[i], found.step[i], block.nodes, block.plan.spacings)
+    return added, [each[np.ix_(*block.nodes)] for each in pilots], np.stack([variance, shared])
 
 # %% ../../../nbs/dynamics/forms/05_weak.ipynb #48e44d5f
 BLOCK_VALUES = 2**21  # In one block: its samples times the terms evaluated at each
@@ -194,6 +201,8 @@ def _margin(plan: _Plan, time: Splines) -> int:
     "How many samples a block must read beyond each end of its stretch."
     n_space = len(plan.in_space)
     margin = pilot_widths(plan.found)[0] // 2 + 2 * time.margin + HOLD_REACH * bool(plan.held)
+    if plan.found.step.any():
+        margin += plan.spacings[0] // 2 + 1
     if not n_space:  # Roughness is measured along time
         margin += NEIGHBOURHOOD // 2 + MAX_DIFFERENCE
     if any(n_space in by.axes for by in plan.inputs):  # So is a velocity
@@ -276,6 +285,7 @@ class WeakSystem:
     variance: Floats  # (n_variables, nodes…) of each variable's error
     mixing: Floats  # (n_variables, n_variables) the square root of the errors' correlation matrix
     pattern: Floats  # (n_variables,) standard deviations of the sensors' own offsets
+    bounded: float  # The fraction of the variance that is a bound on the error of rounding, and not an estimate
 
 
 def weak_system(samples: Samples, columns: Sequence[Column], found: Survey) -> WeakSystem:
@@ -295,5 +305,7 @@ def weak_system(samples: Samples, columns: Sequence[Column], found: Survey) -> W
     terms = plan.debiased(joined, [each.splines.axis.points[each.nodes] for each in windows])
     with np.errstate(all="ignore"):
         _clear_rounding(matrix, columns, windows, terms)
-    variance = np.concatenate(variances, axis=1)
-    return WeakSystem(columns, matrix, windows, kept, terms, variance, found.mixing, found.pattern)
+    own, shared = np.concatenate(variances, axis=2)
+    variance, n_states = own + shared, len(samples.variables.names)
+    bounded = float(np.mean(shared[:n_states] / variance[:n_states]))
+    return WeakSystem(columns, matrix, windows, kept, terms, variance, found.mixing, found.pattern, bounded)

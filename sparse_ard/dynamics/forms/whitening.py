@@ -97,7 +97,12 @@ class Whitened:
     ) -> None:
         self._whitener, self._mix, self._fields, self._root = whitener, mix, fields, root
         self.misfit, self.widening = misfit, widening
-        self.matrix, self.residual, self.errors = self._cleaned(whitener.matrix)
+        matrix, residual, self.errors = self._cleaned(whitener.matrix)
+        self.matrix, self.residual = self._extended(matrix), self._extended(residual, whitener.bounded**0.5)
+
+    def _extended(self, rows: Floats, value: float = 0.0) -> Floats:
+        "With the row for the bound on rounding, if there is one."
+        return np.concatenate([rows, np.full_like(rows[:1], value)]) if self._whitener.bounded else rows
 
     def _moved(self, errors: Sequence[Floats]) -> Floats:
         return np.concatenate([run.forward(each) for run, each in zip(self._whitener.runs, errors, strict=True)])
@@ -105,7 +110,7 @@ class Whitened:
     def _cleaned(self, columns: Floats) -> tuple[Floats, Floats, list[Floats]]:
         "The whitened columns without the errors that their residual reveals; that residual; and those errors."
         residual, runs = self._root.solve(columns @ self._mix), self._whitener.runs
-        multipliers = np.split(self._root.solve(residual, transposed=True), self._whitener.bounds)
+        multipliers = np.split(self._root.solve(residual, transposed=True), self._whitener.splits)
         errors = list(map(Sensitivity.backward, runs, self._fields, multipliers))
         return self._root.solve(columns - self._moved(errors)), residual, errors
 
@@ -113,7 +118,7 @@ class Whitened:
     def column_noise(self) -> Floats:
         "A sample of the noise that is still in `matrix`."
         rng = np.random.default_rng(0)
-        return self._cleaned(self._moved([run.draw(rng) for run in self._whitener.runs]))[0]
+        return self._extended(self._cleaned(self._moved([run.draw(rng) for run in self._whitener.runs]))[0])
 
 # %% ../../../nbs/dynamics/forms/06_whitening.ipynb #38db7c47
 class Whitener:
@@ -122,7 +127,8 @@ class Whitener:
     def __init__(self, systems: Sequence[WeakSystem]) -> None:
         self.runs, matrices = list(map(Sensitivity, systems)), [real_rows(each.matrix) for each in systems]
         self.matrix = np.concatenate(matrices) if matrices[1:] else matrices[0]
-        self.bounds = np.cumsum(list(map(len, matrices[:-1])), dtype=int)
+        self.splits = np.cumsum(list(map(len, matrices[:-1])), dtype=int)
+        self.bounded = sum(each.bounded * len(rows) for each, rows in zip(systems, matrices, strict=True))
 
     @cached_property
     def _mass(self) -> Floats:

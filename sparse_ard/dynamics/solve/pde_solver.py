@@ -167,7 +167,9 @@ def solve_pde(
         return result
     rtol = rtol or max(1e-7, 0.01 * np.max(_norms(modes * finest) / _variation(modes)))
     pde, large = SplitPDE(models, grid, start, times[-1] - times[0]), 100 * _variation(modes)
-    march = _march_adams if pde.is_mild and rtol < 1e-4 else _march  # A high order gains nothing on a noisy field
+    rings = finest & (np.abs(pde.linear.imag) > np.abs(pde.linear.real)).any(axis=0)
+    is_smooth = np.max(_norms(modes * rings) / _variation(modes)) <= rtol < 1e-4
+    march = _march_adams if pde.is_mild and is_smooth else _march
     try:
         with np.errstate(all="ignore"):
             for i, state in enumerate(march(pde, pde.state(modes), times, rtol), start=1):
