@@ -9,7 +9,7 @@ __all__ = ['with_soft_signs', 'solve_ode']
 import threading
 import warnings
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,7 +23,8 @@ from ..model.variables import Variables
 from .blow_up import BlowUpError, Pace
 from .controls import Control
 from .flow import Flow
-from .steps import follow, iterate
+from .steps import Course, follow, iterate, rates_function
+from .tape import Program
 from .taylor import by_taylor_series
 from ...runtime import Floats
 
@@ -37,7 +38,8 @@ def _scales(flow: Flow, start: Floats, times: Floats) -> Floats:
     return np.maximum(sizes, 1e-60 * sizes.max())  # The solver squares its errors in these units
 
 # %% ../../../nbs/dynamics/solve/06_ode_solver.ipynb #57bf9140
-_SPARE_STEPS = 20  # For each interval
+_SPARE_STEPS = 5  # For each interval, at first
+_BEARABLE = 8  # Budgets. That many compiled steps cost about what LSODA's calls from Python do
 _LEAST_INTERVALS = 100  # So that a run which stops short shows how far it came
 
 
@@ -53,11 +55,13 @@ def _by_steps(flow: Flow, start: Floats, times: Floats, rtol: float, atol: Float
         return None
     tape, course, ends = compiled
     states = np.vstack([start, follow(tape, course, start, atol, rtol, budget := _SPARE_STEPS * len(ends))])
-    if len(states) < len(ends):
-        last, covered = states[-1], ends[len(states)] - ends[0]
+    if (done := len(states) - 1) < len(course.starts):
+        last, n_budgets = states[-1], len(ends) / len(states)
         nudges = (atol + rtol * np.abs(last)) / np.sqrt(rtol)
-        if np.abs(np.linalg.eigvals(_jacobian(flow, last, ends[len(states) - 1], nudges))).max() * covered < budget:
-            states = np.vstack([start, follow(tape, course, start, atol, rtol, 10 * budget * len(ends) // len(states))])
+        fastest = np.abs(np.linalg.eigvals(_jacobian(flow, last, ends[done], nudges))).max()
+        if n_budgets < _BEARABLE or fastest * (ends[done + 1] - ends[0]) < budget:
+            rest = Course(*(each[done:] for each in course))
+            states = np.vstack([states, follow(tape, rest, last, atol, rtol, int(10 * n_budgets * budget))])
     return states[np.searchsorted(ends, times)] if len(states) == len(ends) else None
 
 # %% ../../../nbs/dynamics/solve/06_ode_solver.ipynb #5bf15799
@@ -93,12 +97,21 @@ class _Rests(Exception):
     "Its arguments are the time and the place."
 
 
+def _rates_of(flow: Flow) -> Callable[[Floats, float], Floats]:
+    "The flow, in the form that is quickest to call."
+    if flow.has_code or not flow.others:
+        return flow
+    program = Program(flow.variables, flow.terms, [row for row, *_ in flow.rows])
+    signals = [(flow.controls[i], program.tape.numbers.item(node)) for i, node in program.signals]
+    return rates_function(program.tape._replace(coef=flow.coef), flow.n, signals)
+
+
 def _by_lsoda(flow: Flow, start: Floats, times: Floats, rtol: float, atol: Floats) -> Floats:
     if flow.others:
         flow = Flow(flow.variables, with_soft_signs(flow.variables, flow.models, 10 * atol / rtol**0.5), flow.controls)
     origin = now = float(times[0])
     pace, elapsed, before = Pace(origin, times[-1], lap=5000 + 50 * len(start)), times - origin, 0.0
-    recent, swing = deque[Floats](maxlen=2000), np.inf
+    rates, recent, swing = _rates_of(flow), deque[Floats](maxlen=2000), np.inf
 
     def is_dying_down() -> bool:
         nonlocal swing
@@ -116,7 +129,7 @@ def _by_lsoda(flow: Flow, start: Floats, times: Floats, rtol: float, atol: Float
         now, before = origin + since_start, since_start  # It counts from zero, since small steps vanish beside a date
         recent.append(state.copy())
         pace.step(now, is_dying_down)
-        return flow(state, now)
+        return rates(state, now)
 
     longest = float(np.median(np.diff(times))) if flow.controls else 0.0  # Never step over a pulse
     try:
