@@ -1,5 +1,6 @@
 """Fields with the faults of instruments: photon counts, hot pixels, flicker, clouds, sensors that are slightly off."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -159,6 +160,33 @@ def tracer():
 
     plume = _carried(lambda x: 2 * np.exp(-((x - 5) ** 2)), 0.5, 0.25)
     return Experiment(*plume, {"u_t": {"u_x": -0.5, "u_xx": 0.25}}, 0.03, assayed)
+
+
+def photons(peak):
+    """Counts whose mean is `peak` at the brightest pixel, in the field's own units."""
+    return lambda clean, _, rng: rng.poisson(clean.clip(0) * peak / clean.max()) * clean.max() / peak
+
+
+def digitised(n_levels):
+    """Rounding to about `n_levels`, after any noise. The gain differs from trial to trial, and so does the error."""
+
+    def stored(clean, share, rng):
+        step = clean.max() / n_levels * rng.uniform(0.9, 1.1)
+        return step * np.round(white(clean, share, rng) / step)
+
+    return stored
+
+
+@instrument
+def faint_plume():
+    """A plume in the dark, with ten photons at its peak"""
+    return replace(tracer(), noise=0.4, spoil=photons(10), n_trials=20)
+
+
+@instrument
+def coarse_plume():
+    """A plume rounded to 20 levels, with too little noise to dither it"""
+    return replace(tracer(), noise=0.02, spoil=digitised(20), n_trials=20)
 
 
 @instrument

@@ -85,7 +85,7 @@ def table_unseen():
 
 
 def table_instruments():
-    """The same for eleven later cases, with the faults of real instruments."""
+    """The same for thirteen later cases, with the faults of real instruments."""
     return rows_for(INSTRUMENTS)
 
 

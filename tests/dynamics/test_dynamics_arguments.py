@@ -129,16 +129,16 @@ def in_memory(values, chunks):
 
 def test_the_size_of_a_block_does_not_matter(problems, monkeypatch):
     whole = [coefficients(discover(in_memory)) for discover in problems]
-    monkeypatch.setattr(weak, "BLOCK_VALUES", 6000)
+    monkeypatch.setattr(weak, "BLOCK_VALUES", 12_000)
     for discover, expected in zip(problems, whole, strict=True):
         assert_allclose(coefficients(discover(in_memory)), expected, rtol=1e-4)
 
 
 def test_threads_and_jobs_give_the_same_result():
     x = X + 0.01 * np.random.default_rng(0).normal(size=X.shape)
-    alone = sa.discover_ode(x, T, 2).terms
+    alone = sa.discover_ode(x, T, 1).terms
     with ThreadPoolExecutor(4) as pool:
-        assert [found.terms for found in pool.map(sa.discover_ode, [x] * 4, [T] * 4, [2] * 4)] == [alone] * 4
+        assert [found.terms for found in pool.map(sa.discover_ode, [x] * 4, [T] * 4, [1] * 4)] == [alone] * 4
     serial, parallel = (coefficients(sa.discover_ode(x, T, method="weak", n_jobs=n)) for n in (1, 2))
     assert_allclose(parallel, serial)
 
@@ -146,9 +146,10 @@ def test_threads_and_jobs_give_the_same_result():
 def test_dask_equals_memory(client, problems, monkeypatch):
     import dask.array
 
-    monkeypatch.setattr(weak, "BLOCK_VALUES", 20_000)
-    for discover in problems:
-        lazy, eager = discover(dask.array.from_array), discover(in_memory)
+    monkeypatch.setattr(weak, "BLOCK_VALUES", 50_000)
+    for discover, scheduler in zip(problems, [client, "synchronous", "synchronous"], strict=True):
+        with dask.config.set(scheduler=scheduler):
+            lazy, eager = discover(dask.array.from_array), discover(in_memory)
         assert_allclose(coefficients(lazy), coefficients(eager), rtol=1e-9)
         assert isinstance(lazy.data.values[0], dask.array.Array)
 

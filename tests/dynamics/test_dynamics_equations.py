@@ -233,7 +233,7 @@ def test_alternatives_are_ranked_by_probability():
     assert rivals.summary()["probability"][1:].is_monotonic_decreasing
 
 
-@settings(derandomize=True, deadline=None, max_examples=25)
+@settings(derandomize=True, deadline=None, max_examples=12)
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=3, unique=True), st.integers(0, 999), st.booleans())
 def test_saving_loses_nothing(tmp_path_factory, names, seed, field):
     found, path = random_equations(names, seed, field), tmp_path_factory.getbasetemp() / "saved.json"

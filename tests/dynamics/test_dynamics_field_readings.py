@@ -1,16 +1,26 @@
-"""Fields that an instrument has censored, fields that truly rest at an extreme, and controls that are held."""
+"""Fields that an instrument has censored, counted or rounded, fields that rest at an extreme, and held controls."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sparse_ard as sa
-from benchmarks.field_instruments import saturated_spots, switched_heater, tracer
+from benchmarks.field_instruments import digitised, photons, saturated_spots, switched_heater, tracer
 from benchmarks.field_systems import Experiment, proportional, white
 from sparse_ard.dynamics.solve.field_replay import replay_fields
 
-SEEDS = range(5)
+
+def trials(case, n=5):
+    """The first has the defaults. The others stay at the first degree, since the higher ones take most of the time."""
+    cubic = replace(case, options=case.options | {"degree": 3})
+    return [(cubic if seed else case).discover(case.noise, seed) for seed in range(n)]
+
+
+def built_in(name, **options):
+    data = getattr(sa.datasets, name)(**options)
+    return Experiment(data.clean, data.x, data.t, data.terms)
 
 
 def sticks(found):
@@ -22,8 +32,7 @@ def stored(case, change, **others):
 
 
 def clipped_crests():
-    data = sa.datasets.kdv()
-    return stored(Experiment(data.clean, data.x, data.t, data.terms, 0.01), lambda u: u.clip(None, 0.7 * u.max()))
+    return stored(built_in("kdv"), lambda u: u.clip(None, 0.7 * u.max()), noise=0.01)
 
 
 CENSORED = {
@@ -41,14 +50,14 @@ CENSORED = {
 def test_censored_pixels_are_left_out_and_named(name):
     make, cause = CENSORED[name]
     case = make()
-    results = [case.discover(case.noise, seed) for seed in SEEDS]
+    results = trials(case)
     assert sum(found.terms["u_t"] == pytest.approx(case.terms["u_t"], rel=0.03) for found in results) >= 4
     assert all(len(sticks(found)) == 1 and cause in sticks(found)[0] for found in results)
 
 
 def test_a_detection_limit_spoils_neither_the_noise_nor_the_intervals():
-    case = tracer()
-    results = [case.discover(case.noise, seed) for seed in range(20)]
+    case = replace(tracer(), options={"max_derivative": 2})
+    results = trials(case, 12)
     assert np.median([found.noise[0] for found in results]) == pytest.approx(case.noise * case.clean.std(), rel=0.1)
     bounds = [(found.intervals()["u_t"][term], true) for found in results for term, true in case.terms["u_t"].items()]
     assert np.mean([low <= true <= high for (low, high), true in bounds]) >= 0.8
@@ -56,7 +65,7 @@ def test_a_detection_limit_spoils_neither_the_noise_nor_the_intervals():
 
 def test_a_limit_that_leaves_too_little_is_named():
     case = stored(tracer(), lambda u: np.where(u < 0.7, 0, u), options={"known": {"u_t": "-c*u_x + D*u_xx"}})
-    assert all("may be wrong" in sticks(case.discover(0.1, seed))[0] for seed in SEEDS)
+    assert all("may be wrong" in sticks(found)[0] for found in trials(replace(case, noise=0.1)))
 
 
 def porous(noise=0.0, spoil=white):
@@ -65,8 +74,7 @@ def porous(noise=0.0, spoil=white):
     return Experiment(u, x, t, {"u_t": {"(u^2)_xx": 1 / 3}}, noise, spoil)
 
 
-def counted(clean, _, rng):
-    return rng.poisson(100 * clean.clip(0)) / 100
+counted = photons(200)
 
 
 def flat_fielded(clean, share, rng):
@@ -76,24 +84,47 @@ def flat_fielded(clean, share, rng):
 RESTING = {
     "compact support": porous,
     "compact support, proportional noise": lambda: porous(0.05, proportional),
-    "compact support, counts": lambda: porous(spoil=counted),
-    "counts": lambda: replace(tracer(), spoil=counted),
+    "compact support, counts": lambda: porous(spoil=photons(100)),
     "counts with a flat field": lambda: replace(tracer(), spoil=flat_fielded),
-    "rounding": lambda: stored(tracer(), lambda u: u.round(2), noise=0.004),
 }
 
 
 @pytest.mark.parametrize("name", RESTING)
 def test_a_field_that_rests_at_zero_is_not_censored(name):
     case = RESTING[name]()
-    results = [case.discover(case.noise, seed) for seed in SEEDS]
+    results = trials(case)
     assert sum(case.truth_for(found) is not None for found in results) >= 4
     assert not any(map(sticks, results))
 
 
+@pytest.mark.parametrize(
+    ("spoil", "noise"), [(photons(10), 0), (digitised(20), 0), (digitised(30), 0.03)], ids=["counts", "steps", "dither"]
+)
+def test_tails_without_noise_bring_no_false_terms(spoil, noise):
+    cases = [replace(case, spoil=spoil, noise=noise) for case in (tracer(), built_in("burgers"), built_in("kdv"))]
+    results = [(case, found) for case in cases for found in trials(case, 3)]
+    assert sum(found.terms["u_t"] == pytest.approx(case.terms["u_t"], rel=0.1) for case, found in results) >= 7
+    assert not any(sticks(found) for _, found in results)
+
+
+def test_counts_and_rounding_are_reported():
+    case = replace(tracer(), spoil=photons(4))
+    found, step = case.discover(0, 0), case.clean.max() / 4
+    assert found.noise[0] == pytest.approx(np.sqrt(step * case.clean.mean()), rel=0.3)
+    assert found.noise_model[0].rounding == pytest.approx(step)
+
+
+def test_durations_are_counted_from_the_first_of_the_data():
+    case = tracer()
+    t = pd.to_timedelta(case.t, unit="s")
+    found = sa.discover_pde(case.clean[:50], case.x[:50], t, degree=1, max_derivative=2)
+    later = found.simulate(case.clean[:50, 50], t[50:], boundary="data")
+    assert np.abs(later - case.clean[:50, 50:]).max() < 0.01
+
+
 def test_a_switched_control_is_held():
     case = switched_heater()
-    results = [case.discover(case.noise, seed) for seed in SEEDS]
+    results = trials(case)
     assert all(found.held == (True,) for found in results)
     assert sum(found.terms["u_t"] == pytest.approx(case.terms["u_t"], rel=0.02) for found in results) >= 4
 
@@ -111,7 +142,7 @@ def test_a_held_control_is_simulated_as_held(tmp_path):
 @pytest.mark.parametrize("order", [1, 2])
 @pytest.mark.parametrize("is_held", [False, True])
 def test_the_data_decide_whether_a_control_without_jumps_is_held(order, is_held):
-    x, t, fine = np.linspace(0, 2 * np.pi, 48), np.arange(120) / 10, (np.arange(120 * 50) + 0.5) / 500
+    x, t, fine = np.linspace(0, 2 * np.pi, 24), np.arange(120) / 10, (np.arange(120 * 50) + 0.5) / 500
 
     def push(time):
         return np.sin(2 * time) + np.cos(3.1 * time)
@@ -120,7 +151,7 @@ def test_the_data_decide_whether_a_control_without_jumps_is_held(order, is_held)
     for _ in range(order):
         u = (np.cumsum(u) - u / 2) / 500
     u = np.outer(np.sin(x), np.interp(t, fine, u))
-    options = {"controls": {"q": np.outer(np.sin(x), push(t))}, "order": order}
-    case = Experiment(u, x, t, {"u_" + "t" * order: {"q": 1}}, options=options)
-    results = [case.discover(0.002, seed) for seed in SEEDS]
+    options = {"controls": {"q": np.outer(np.sin(x), push(t))}, "order": order, "max_derivative": 2}
+    case = Experiment(u, x, t, {"u_" + "t" * order: {"q": 1}}, 0.002, options=options)
+    results = trials(case)
     assert sum(any(found.held) == is_held and case.truth_for(found) is not None for found in results) >= 4

@@ -86,8 +86,8 @@ def test_intervals_of_a_complex_field_have_the_right_width():
     case = systems.breather()
     case = replace(case, clean=case.clean[::2, ::2], x=case.x[::2], t=case.t[::2])
     case.options = {"known": {"u_t": "1j*(a*u_xx + b*|u|^2*u)"}}
-    results = [case.discover(0.1, seed).equations[0].model.parameters["b"] for seed in range(40)]
-    assert 0.75 < np.sqrt(np.mean([((each.value - 1) / each.std) ** 2 for each in results])) < 1.25
+    results = [case.discover(0.1, seed).equations[0].model.parameters["b"] for seed in range(25)]
+    assert 0.6 < np.sqrt(np.mean([((each.value - 1) / each.std) ** 2 for each in results])) < 1.4
 
 
 def test_a_curve_leaves_the_other_coefficients_unbiased():

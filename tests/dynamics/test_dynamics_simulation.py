@@ -16,7 +16,7 @@ from sparse_ard.dynamics.model.field_libraries import pointwise_pde_library, wea
 from sparse_ard.dynamics.model.libraries import ode_library, with_extras
 from sparse_ard.dynamics.model.record import Equation, Model
 from sparse_ard.dynamics.model.variables import Variables
-from sparse_ard.dynamics.solve import ode_solver
+from sparse_ard.dynamics.solve import ode_solver, spectral
 
 T = np.linspace(0, 2, 21)
 X = np.linspace(0, 2 * np.pi, 32, endpoint=False)
@@ -83,6 +83,18 @@ def test_robertsons_stiff_reactions():
 
     expected = solve_ivp(by_hand, (0, 1e8), [1, 0, 0], "Radau", rtol=1e-7, atol=1e-16).y[:, -1]
     assert_allclose(ode(sides).simulate([1, 0, 0], [0, 1e8])[-1], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("rate", [30, 1000])
+def test_a_stiff_rate_that_is_no_polynomial(rate):
+    def by_hand(t, x):
+        return 2 + np.sin(t - 0.5) - rate * x / (0.1 + x)
+
+    found, t = written({"x'": f"2 + u(t - 0.5) - {rate}*x/(0.1 + x)"}, ("u",)), np.linspace(0, 10, 101)
+    expected = solve_ivp(by_hand, (0, 10), [1], "LSODA", t, rtol=1e-10, atol=1e-12).y.T
+    assert_allclose(found.simulate([1], t, controls=np.sin), expected, rtol=1e-6)
+    unforced = written({"x'": f"2 + sin(t - 0.5) - {rate}*x/(0.1 + x)"})
+    assert_allclose(unforced.simulate([1], t), expected, rtol=1e-6)
 
 
 def test_second_order_with_functions_controls_and_own_terms():
@@ -216,6 +228,15 @@ def test_nonlinear_diffusion_is_not_stiff():
     fine = counted.simulate(1.5 + np.cos(x), T[:, None])
     assert len(evaluations) < 2000  # Explicit steps would need some 100,000
     assert_allclose(fine[::16], pde({"u": {"(u^2)_xx": 0.1}}).simulate(1.5 + np.cos(X) + 1e-9j, T), atol=1e-5)
+
+
+def test_ringing_from_a_slight_kink_is_not_followed(monkeypatch):
+    x, calls, rates = np.linspace(-8, 8, 256, endpoint=False), [], spectral.SplitPDE.nonlinear
+    monkeypatch.setattr(spectral.SplitPDE, "nonlinear", lambda *args: calls.append(1) or rates(*args))
+    soliton = 0.5 / np.cosh((x[:, None] - T / 4) / 2) ** 2
+    kdv = pde({"u": {"u*u_x": -6.0, "u_xxx": -1.0}}, (x,))
+    assert_allclose(kdv.simulate(soliton[:, 0] + 1e-5 * x, T / 4, boundary="periodic"), soliton, atol=5e-3)
+    assert len(calls) < 5000
 
 
 def test_fields_coupled_through_derivatives():
