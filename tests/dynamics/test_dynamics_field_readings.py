@@ -1,6 +1,7 @@
 """Fields that an instrument has censored, counted or rounded, fields that rest at an extreme, and held controls."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,9 @@ def trials(case, n=5):
     return [(cubic if seed else case).discover(case.noise, seed) for seed in range(n)]
 
 
-def built_in(name, **options):
-    data = getattr(sa.datasets, name)(**options)
+@cache
+def built_in(name):
+    data = getattr(sa.datasets, name)()
     return Experiment(data.clean, data.x, data.t, data.terms)
 
 

@@ -230,13 +230,15 @@ def test_nonlinear_diffusion_is_not_stiff():
     assert_allclose(fine[::16], pde({"u": {"(u^2)_xx": 0.1}}).simulate(1.5 + np.cos(X) + 1e-9j, T), atol=1e-5)
 
 
-def test_ringing_from_a_slight_kink_is_not_followed(monkeypatch):
-    x, calls, rates = np.linspace(-8, 8, 256, endpoint=False), [], spectral.SplitPDE.nonlinear
+@pytest.mark.parametrize("kink", [0, 1e-5])
+def test_dispersive_ringing_does_not_shorten_the_steps(kink, monkeypatch):
+    calls, rates = [], spectral.SplitPDE.nonlinear
     monkeypatch.setattr(spectral.SplitPDE, "nonlinear", lambda *args: calls.append(1) or rates(*args))
-    soliton = 0.5 / np.cosh((x[:, None] - T / 4) / 2) ** 2
+    x, t = np.linspace(-30, 30, 512, endpoint=False), np.linspace(0, 15, 151)
+    soliton = 0.75 / np.cosh(1.5**0.5 / 2 * (x[:, None] + 12 - 1.5 * t)) ** 2
     kdv = pde({"u": {"u*u_x": -6.0, "u_xxx": -1.0}}, (x,))
-    assert_allclose(kdv.simulate(soliton[:, 0] + 1e-5 * x, T / 4, boundary="periodic"), soliton, atol=5e-3)
-    assert len(calls) < 5000
+    assert_allclose(kdv.simulate(soliton[:, 0] + kink * x / 30, t, boundary="periodic"), soliton, atol=1e-3)
+    assert len(calls) < 10_000
 
 
 def test_fields_coupled_through_derivatives():

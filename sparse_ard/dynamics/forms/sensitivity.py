@@ -79,7 +79,7 @@ class _Overlaps:
         self._windows, self._products = windows, dict[tuple[int, int, int], Matrix]()
         self._pairs = [(abs(each.node_weights[0]) @ abs(each.node_weights[0]).T).nonzero() for each in windows]
         self._gains = [[(d * d).sum(axis=1).max() for d in each.node_weights] for each in windows]
-        later, earlier = self._pairs[0]
+        later, earlier = np.array(self._pairs[0], dtype=int)  # One type, so that one kernel is compiled
         self._pairs[0] = later[later >= earlier], earlier[later >= earlier]
         sizes, row_of = tuple(map(len, windows)), np.where(kept, kept.cumsum() - 1, -1).astype(np.int32)
         rows, columns = (

@@ -18,7 +18,7 @@ from ..data.differences import even_step
 from ..model.record import Model
 from .blow_up import BlowUpError, Pace
 from .spectral import FourierGrid, Modes, SplitPDE
-from ...runtime import Floats, kernel
+from ...runtime import Floats, Mask, kernel
 
 # %% ../../../nbs/dynamics/solve/11_pde_solver.ipynb #e88d2bbc
 def _phi(z: Modes, n: int = 3) -> Modes:
@@ -150,6 +150,15 @@ def _march_adams(pde: SplitPDE, state: Modes, times: Floats, rtol: float) -> Ite
         yield state
 
 # %% ../../../nbs/dynamics/solve/11_pde_solver.ipynb #213f4cc4
+def _suits_adams(pde: SplitPDE, modes: Modes, finest: Mask, rtol: float) -> bool:
+    rings = finest & (np.abs(pde.linear.imag) > np.abs(pde.linear.real)).any(axis=0)
+    if not pde.is_mild or (rings.any() and pde.has_nonlinear_derivative):
+        return False
+    return bool(
+        np.max(_norms(modes * rings) / _variation(modes)) <= rtol < 1e-4
+    )  # A loose tolerance needs no high order
+
+
 def solve_pde(
     models: Sequence[Model],  # One per field
     start: Floats,  # (n_fields, space…)
@@ -167,9 +176,7 @@ def solve_pde(
         return result
     rtol = rtol or max(1e-7, 0.01 * np.max(_norms(modes * finest) / _variation(modes)))
     pde, large = SplitPDE(models, grid, start, times[-1] - times[0]), 100 * _variation(modes)
-    rings = finest & (np.abs(pde.linear.imag) > np.abs(pde.linear.real)).any(axis=0)
-    is_smooth = np.max(_norms(modes * rings) / _variation(modes)) <= rtol < 1e-4
-    march = _march_adams if pde.is_mild and is_smooth else _march
+    march = _march_adams if _suits_adams(pde, modes, finest, rtol) else _march
     try:
         with np.errstate(all="ignore"):
             for i, state in enumerate(march(pde, pde.state(modes), times, rtol), start=1):

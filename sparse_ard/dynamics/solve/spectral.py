@@ -139,6 +139,7 @@ class SplitPDE:
                 rest.append((i, term, coef))
         self._nonlinear, self._damping = _Nonlinear(grid, rest, n), _damping(grid, rest, start)
         self.is_mild = not self._damping.any()  # Whether the remainder is free of any stiffness that is known
+        self.has_nonlinear_derivative = self._nonlinear.padded
         self._vectors = self._inverses = None
         rates = np.einsum("...ii->...i", matrices)  # A view
         if coupled:
