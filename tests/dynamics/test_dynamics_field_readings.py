@@ -99,8 +99,14 @@ def test_a_field_that_rests_at_zero_is_not_censored(name):
     assert not any(map(sticks, results))
 
 
+def digitised_with_gaps(clean, share, rng):
+    return np.where(rng.random(clean.shape) < 0.2, np.nan, digitised(20)(clean, share, rng))
+
+
 @pytest.mark.parametrize(
-    ("spoil", "noise"), [(photons(10), 0), (digitised(20), 0), (digitised(30), 0.03)], ids=["counts", "steps", "dither"]
+    ("spoil", "noise"),
+    [(photons(10), 0), (digitised_with_gaps, 0), (digitised(30), 0.03)],
+    ids=["counts", "steps", "dither"],
 )
 def test_tails_without_noise_bring_no_false_terms(spoil, noise):
     cases = [replace(case, spoil=spoil, noise=noise) for case in (tracer(), built_in("burgers"), built_in("kdv"))]

@@ -271,10 +271,11 @@ def survey(samples: Samples) -> Survey:
     noise, by_level = map(np.array, zip(*(_noise(samples, *each) for each in enumerate(probes)), strict=True))
     in_space = np.sum([probe.levels[1:] / probe.spread for probe in states], axis=0)
     smoothest = 1 + int(in_space.argmin()) if len(in_space) else 0
-    mixing, pattern = np.eye(len(probes)), np.zeros(len(probes))
+    mixing: Floats = np.eye(len(probes))
     if len(probes) > 1 and not samples.variables.is_complex:
         rough = np.column_stack([probe.rough[smoothest].ravel() for probe in probes])
         mixing = _noise_mixing(rough, np.array([e.level * (e.levels.min() > _FAINT * e.spread) for e in probes]))
+    pattern = np.zeros(len(probes))
     for i, probe in enumerate(states):
         if len(in_space) and probe.levels[smoothest] > _FAINT * probe.spread:
             pattern[i] = _pattern(samples.values[i], samples.axes, smoothest, noise[i])

@@ -24,7 +24,7 @@ def shared_variance(
     "At the nodes, what sharing adds to the variance of rounding."
     count = np.ones(())
     for along, spacing in enumerate(spacings):
-        differs = np.diff(values, axis=along, append=values.take([-1], along)) != 0
+        differs = np.abs(np.diff(values, axis=along, append=values.take([-1], along))) > step / 2
         rate = uniform_filter(differs.astype(np.float32), spacings | 1)[np.ix_(*nodes)]
         count = count * (1 + (_WIDTH * spacing - 1) * np.exp(-2 * np.pi**2 * rate))
     return step**2 / 12 * (count - 1)

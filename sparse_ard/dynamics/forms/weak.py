@@ -207,7 +207,7 @@ def _margin(plan: _Plan, time: Splines) -> int:
         margin += NEIGHBOURHOOD // 2 + MAX_DIFFERENCE
     if any(n_space in by.axes for by in plan.inputs):  # So is a velocity
         margin += int(10 * finest_spacing(plan.found)[0])
-    return margin
+    return int(margin)
 
 
 def _block_length(columns: Sequence[Column], space: Sequence[Axis]) -> int:
@@ -222,9 +222,9 @@ def _blocks(plan: _Plan, windows: list[Windows]) -> Iterator[tuple[slice, slice,
     nodes, margin = [each.nodes for each in windows], _margin(plan, time)
     starts = np.arange(0, len(time.axis), _block_length(plan.columns, space))
     stops = np.r_[starts[1:], len(time.axis)]
-    for start, stop, first, last in zip(starts, stops, *time.touching(starts, stops - 1), strict=True):
+    for start, stop, first, last in np.transpose([starts, stops, *time.touching(starts, stops - 1)]).tolist():
         if first < last:
-            read, touched = slice(max(start - margin, 0), min(stop + margin, stops[-1])), slice(first, last)
+            read, touched = slice(max(start - margin, 0), min(stop + margin, len(time.axis))), slice(first, last)
             part, core = time.part(read, touched), slice(start - read.start, stop - read.start)
             own = [nodes[0][slice(*nodes[0].searchsorted([start, stop]))] - read.start, *nodes[1:]]
             yield read, touched, _Block(plan, (part.axis, *space), core, own, part)
