@@ -23,7 +23,7 @@ from ..model.variables import Variables
 from .blow_up import BlowUpError, Pace
 from .controls import Control
 from .flow import Flow
-from .steps import follow, iterate, rates_function
+from .steps import Course, follow, iterate, rates_function
 from .tape import Program
 from .taylor import by_taylor_series
 from ...runtime import Floats
@@ -60,7 +60,7 @@ def _by_steps(flow: Flow, start: Floats, times: Floats, rtol: float, atol: Float
         nudges = (atol + rtol * np.abs(last)) / np.sqrt(rtol)
         fastest = np.abs(np.linalg.eigvals(_jacobian(flow, last, ends[done], nudges))).max()
         if n_budgets < _BEARABLE or fastest * (ends[done + 1] - ends[0]) < budget:
-            rest = course._make(each[done:] for each in course)
+            rest = Course._make(each[done:] for each in course)
             states = np.vstack([states, follow(tape, rest, last, atol, rtol, int(10 * n_budgets * budget))])
     return states[np.searchsorted(ends, times)] if len(states) == len(ends) else None
 
