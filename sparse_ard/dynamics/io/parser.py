@@ -143,6 +143,8 @@ class _Parser(_Scanner):
         if name := self.take(self.name):
             term = self.names[name]
             return self.at_other_time(self.derived(term)) if term.kind == "variable" else term
+        if name := self.take(r"(?:max|min)(?=\s*\()"):
+            return self.extreme(name)
         if digits := self.take(rf"{_NUMBER}(?:j(?!\w))?"):
             if digits.endswith("j") and not self.variables.is_complex:
                 self.fail("an imaginary number needs a complex field.")
@@ -162,6 +164,12 @@ class _Parser(_Scanner):
         if name in ("abs", "modulus"):
             name = "modulus" if self.variables.is_complex else "abs"
         return of if name == "conj" and not self.variables.is_complex else function(name, of)
+
+    def extreme(self, name: str) -> Term:
+        "The greater or the lesser of two terms."
+        self.take(r"\(")
+        first, second = self.closed(","), self.closed()
+        return second + function("relu", first - second) if name == "max" else first - function("relu", first - second)
 
     def parameter(self, word: str) -> Term:
         if word in FUNCTIONS:

@@ -98,6 +98,7 @@ class _Latex(_Rounded):
 
     def function(self, name: str, of: str) -> str:
         special = {"sqrt": rf"\sqrt{{{of}}}", "conj": rf"\overline{{{of}}}", "modulus": f"|{of}|", "abs": f"|{of}|"}
+        special["relu"] = r"\max" + self.bracket(f"{of}, 0")
         return special.get(name, rf"\operatorname{{{name}}}{self.bracket(of)}")
 
     def power(self, base: str, exponent: Term) -> str:
@@ -126,7 +127,7 @@ def as_sympy(variables: Variables, models: Sequence[Model]) -> list[Any]:
     *space, time = axes = [sympy.Symbol(name) for name in (*map(variables.unused, variables.axes), variables.time)]
     symbols = [sympy.Function(name) for name in variables.names + variables.controls]
     functions = {"abs": sympy.Abs, "modulus": sympy.Abs, "conj": sympy.conjugate}
-    functions["logistic"] = lambda of: 1 / (1 + sympy.exp(-of))
+    functions |= {"logistic": lambda of: 1 / (1 + sympy.exp(-of)), "relu": lambda of: sympy.Max(of, 0)}
 
     def convert(term: Term, now: Any = time) -> Any:
         parts = [convert(part, now) for part in term.args]

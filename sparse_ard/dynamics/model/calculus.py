@@ -42,6 +42,7 @@ _SLOPES: dict[str, Callable[[Term, Term], Term]] = {  # From the argument and th
     "tanh": lambda a, f: 1 - f**2,
     "abs": lambda a, f: function("sign", a),
     "sign": lambda a, f: ZERO,
+    "relu": lambda a, f: (1 + function("sign", a)) / 2,
     "logistic": lambda a, f: f * (1 - f),
 }
 

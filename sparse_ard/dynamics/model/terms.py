@@ -22,7 +22,7 @@ KINDS = ["number", "parameter", "time", "coordinate", "variable", "lag", "delay"
 KINDS += ["profile", "power", "product", "sum"]
 FUNCTIONS: dict[str, Callable[[Any], Any]] = {
     name: getattr(np, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "tanh", "abs", "sign")
-} | {"logistic": expit, "conj": np.conj, "modulus": np.abs}
+} | {"logistic": expit, "relu": lambda of: np.maximum(of, 0), "conj": np.conj, "modulus": np.abs}
 
 
 class Term:

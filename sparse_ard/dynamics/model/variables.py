@@ -183,7 +183,7 @@ class Notation:
         return f"{of}_{''.join(letters[axis] for axis in axes)}" if self.variables.axes else of + "'" * len(axes)
 
     def function(self, name: str, of: str) -> str:
-        return f"|{of}|" if name == "modulus" else f"{name}({of})"
+        return {"modulus": f"|{of}|", "relu": f"max({of}, 0)"}.get(name, f"{name}({of})")
 
     def power(self, base: str, exponent: Term) -> str:
         return f"{base}^{self.factor(exponent, ('product', 'power'))}"

@@ -6,7 +6,7 @@
 __all__ = ['Flow']
 
 # %% ../../../nbs/dynamics/solve/05_flow.ipynb #2ddd46a3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -59,7 +59,6 @@ class Flow:
         slots = {leaf: slot for slot, leaf in enumerate(variables.state)}
         self.rows = [[row, *(slots.setdefault(e, len(slots)) for e in _repeated(term))] for row, term, _ in parts]
         self.others = list(slots)[self.n :]
-        self._are_leaves = all(each.is_leaf for each in self.others)
         self.has_code = any(node.kind == "own" for each in self.others for node in each.nodes())
         self.is_autonomous = all(leaf in variables.state for each in self.others for leaf in each.leaves)
 
@@ -79,8 +78,6 @@ class Flow:
 
     def _extended(self, state: Floats, time: float) -> Floats:
         values = state.tolist()
-        if self._are_leaves:
-            return np.array(values + [self._leaf(each, time) for each in self.others])
         if self.has_code:
             known: dict[Term, Any] = dict(zip(self.variables.state, state, strict=True))
             return np.array(
@@ -96,6 +93,14 @@ class Flow:
     def __call__(self, state: Floats, time: float) -> Floats:
         "The rates. `FloatingPointError` says that they are not finite."
         return _polynomial(self._extended(state, time) if self.others else state, self._products, self.coef, self.n)
+
+    @property
+    def quickest(self) -> Callable[[Floats, float], Floats]:
+        "The same function, for a solver that calls it very often."
+        if self.has_code or not self.others:
+            return self
+        tape, signals = self._compiled(self.terms, [row for row, *_ in self.rows])
+        return steps.rates_function(tape._replace(coef=self.coef), self.n, signals)
 
     def without_cancelling(self, state: Floats, time: float) -> Floats:
         "What the rates would be if all their terms were positive."

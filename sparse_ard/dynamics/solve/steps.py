@@ -44,6 +44,8 @@ def _apply(op: int, a: float, b: float) -> tuple[float, float, float]:
         return np.tan(a), 1 + np.tan(a) ** 2, 0.0
     if op == Op.TANH:
         return np.tanh(a), 1 - np.tanh(a) ** 2, 0.0
+    if op == Op.RELU:
+        return max(a, 0.0), 1.0 * (a > 0), 0.0
     if op == Op.ABS:
         return abs(a), np.sign(a), 0.0
     return np.sign(a), 0.0, 0.0
@@ -193,6 +195,8 @@ class _Work(NamedTuple):
     stages: Floats  # (7, size) rates of the state and of its sensitivities, side by side
     trial: Floats
     middle: Floats
+    bands: Floats  # (n_states,) within which a state is at the zero of a sign
+    sides: Floats  # (2, n_states) the rates just below such a zero, and just above
 
 
 @kernel
@@ -218,8 +222,56 @@ def _stage(tape: Tape, course: Course, k: int, fraction: float, work: _Work, out
         out[row + d + a] += (1 - fraction) * (1 - 2 * fraction)
         out[row + 2 * d + a] += 4 * fraction * (1 - fraction)
         out[row + 3 * d + a] += fraction * (2 * fraction - 1)
+    if len(tape.catches):
+        _hold(tape, course, k, work, out)
 
 # %% ../../../nbs/dynamics/solve/04_steps.ipynb #7141ffdd
+_BAND = 30  # Tolerances. A step across a jump in the rate is accepted about this far from it
+_GRIP = 8  # A held state closes in by so many factors of e in an interval
+
+
+@kernel
+def _both_sides(tape: Tape, run: int, work: _Work, i: int, gap: float) -> None:
+    "Fill `work.sides`, for a sign whose zero lies `gap` below state i."
+    for side in range(2):
+        work.inputs[i] = work.trial[i] - gap + (2 * side - 1) * work.bands[i]
+        _rates(tape, run, work.inputs, work.nodes, work.sides[side], work.jacobian[:0])
+    work.inputs[i] = work.trial[i]
+    _sweep(tape.nodes, tape.numbers[run], work.inputs, work.nodes)
+
+
+@kernel
+def _hold(tape: Tape, course: Course, k: int, work: _Work, out: Floats) -> None:
+    "Overwrite the rates of each state that a sign pushes back from both sides."
+    d, pull = len(work.bands), _GRIP / course.lengths[k]
+    for catch in range(len(tape.catches)):
+        i, gap = tape.catches[catch, 0], work.nodes[tape.catches[catch, 1], 0]
+        if abs(gap) < work.bands[i]:
+            _both_sides(tape, course.run[k], work, i, gap)
+            if work.sides[1, i] < 0 < work.sides[0, i]:
+                out[i] = -pull * gap
+                for c in range(d + 4 * d * i, min(d + 4 * d * (i + 1), len(out))):
+                    out[c] = 0.0
+
+
+@kernel
+def _saltate(tape: Tape, run: int, state: Floats, work: _Work) -> None:
+    "Mend the sensitivities in `work.trial`, if the step from `state` has reached the zero of a sign."
+    d, trial, sides = len(work.bands), work.trial, work.sides
+    for catch in range(len(tape.catches) if len(work.jacobian) else 0):
+        i, gap = tape.catches[catch, 0], work.nodes[tape.catches[catch, 1], 0]
+        has_passed, new = gap * (gap - trial[i] + state[i]) < 0, int(gap > 0)
+        if has_passed or abs(gap) < work.bands[i]:
+            _both_sides(tape, run, work, i, gap)
+            for c in range(d, 5 * d):
+                if sides[1, i] < 0 < sides[0, i]:
+                    trial[4 * d * i + c] = 0.0
+                elif has_passed and sides[0, i] * sides[1, i] > 0:
+                    delay = trial[4 * d * i + c] / sides[1 - new, i]
+                    for a in range(d):
+                        trial[4 * d * a + c] += (sides[new, a] - sides[1 - new, a]) * delay
+
+# %% ../../../nbs/dynamics/solve/04_steps.ipynb #2c41f737
 @kernel
 def _error(state: Floats, work: _Work, h: float, atol: Floats, rtol: float) -> float:
     "The step's largest error, in tolerances. A state at rest has none, so the diagonal of A counts too."
@@ -258,6 +310,7 @@ def _advance(
         if error > 1:
             step = proposed
             continue
+        _saltate(tape, course.run[k], state, work)
         if done < 0.5 <= done + part:
             x = (0.5 - done) / part
             for i in range(len(atol)):  # Hermite's cubic through both ends
@@ -297,9 +350,11 @@ def _integrate(
     return len(states)
 
 
-def _work(tape: Tape, course: Course, d: int, size: int) -> _Work:
+def _work(tape: Tape, course: Course, atol: Floats, size: int) -> _Work:
+    d = len(atol)
     inputs, nodes = np.empty(d + course.signals.shape[1] + 1), np.empty((len(tape.nodes), 4))
-    return _Work(inputs, nodes, np.empty((d * (size > d), d)), np.empty((7, size)), np.empty(size), np.empty(d))
+    jacobian, stages = np.empty((d * (size > d), d)), np.empty((7, size))
+    return _Work(inputs, nodes, jacobian, stages, np.empty(size), np.empty(d), _BAND * atol, np.empty((2, d)))
 
 
 def follow(
@@ -312,7 +367,7 @@ def follow(
 ) -> Floats:  # (n_finished, n_states)
     "The state at the end of each interval. It stops short if the solution blows up, or is too stiff for `max_steps`."
     states, middles = np.tile(np.asarray(start, dtype=float), (2, len(course.starts), 1))
-    work = _work(tape, course, len(start), len(start))
+    work = _work(tape, course, atol, len(start))
     return states[: _integrate(tape, course, states, middles, work, True, atol, rtol, 1, max_steps)]
 
 # %% ../../../nbs/dynamics/solve/04_steps.ipynb #57bf9ca9
@@ -336,9 +391,10 @@ def step_apart(
 ) -> Steps | None:
     "Integrate each interval from its own start. None if that fails."
     n, d = starts.shape
+    atol = atol / _BAND if len(tape.catches) else atol  # A step across a jump errs by more than it estimates
     states, middles = np.empty((n, d + 4 * d * d)), starts.copy()
     states[:, :d], states[:, d:] = starts, np.eye(d, 4 * d).ravel()
-    work = _work(tape, course, d, states.shape[1])
+    work = _work(tape, course, atol, states.shape[1])
     if _integrate(tape, course, states, middles, work, False, atol, 0.0, _PACE, 30 * _PACE) < n:
         return None
     slopes = states[:, d:].reshape(n, d, 4, d)

@@ -17,7 +17,7 @@ from ..model.variables import Variables
 from ...runtime import Floats, Ints
 
 # %% ../../../nbs/dynamics/solve/03_tape.ipynb #826eb40f
-Op = IntEnum("Op", "INPUT NUMBER SUM PRODUCT WHOLE_POWER POWER SIN COS TAN EXP LOG TANH ABS SIGN LOGISTIC")
+Op = IntEnum("Op", "INPUT NUMBER SUM PRODUCT WHOLE_POWER POWER SIN COS TAN EXP LOG TANH ABS SIGN LOGISTIC RELU")
 
 
 class Tape(NamedTuple):
@@ -28,6 +28,7 @@ class Tape(NamedTuple):
     roots: Ints  # (n_terms,) the last node of each term
     rows: Ints  # (n_terms,) the state whose rate it adds to
     coef: Floats  # (n_terms,)
+    catches: Ints  # (n_signs, 2) for each sign(state − constant): the state, and the node of the difference
 
 
 def chain(variables: Variables) -> list[tuple[int, Term]]:
@@ -49,16 +50,20 @@ class Program:
         self.places: list[tuple[int, str, int]] = []  # Of each parameter: its term, its name and its node
         self.signals: list[tuple[int, int]] = []  # Of each signal: its control, and the node that holds its delay
         self._slots = {leaf: slot for slot, leaf in enumerate([*variables.state, TIME])}
+        self._state = variables.state
         self._n_equations, self._first_signal = len(variables.names), len(self._slots)
         self._nodes: list[tuple[int, int, int]] = []
         self._numbers: list[float] = []
         self._roots: list[int] = []
+        self._catches: dict[Term, tuple[int, int]] = {}
         for term in terms:
             self._roots.append(self._emit(term))
         nodes, roots = np.array(self._nodes, np.int64).reshape(-1, 3), np.array(self._roots, np.int64)
-        self.tape = Tape(
-            nodes, np.array([self._numbers]), roots, np.array(rows or 0 * roots, np.int64), np.ones(len(roots))
+        places, catches = (
+            np.array(rows or 0 * roots, np.int64),
+            np.array([*self._catches.values()], np.int64).reshape(-1, 2),
         )
+        self.tape = Tape(nodes, np.array([self._numbers]), roots, places, np.ones(len(roots)), catches)
 
     def _add(self, op: Op, a: int = 0, b: int = 0, value: float = 0.0) -> int:
         self._nodes.append((int(op), a, b))
@@ -87,6 +92,10 @@ class Program:
         if term.is_leaf:
             return self._signal(term)
         node = self._emit(term.args[0])
+        if term.kind == "function" and term.value == "sign":
+            for i, leaf in enumerate(self._state):
+                if (term.args[0] - leaf).is_constant:
+                    self._catches.setdefault(term, (i, node))
         if term.kind == "function":
             return self._add(Op["ABS" if term.value == "modulus" else term.value.upper()], node, node)
         if term.kind == "power" and is_whole(term.args[1]):
