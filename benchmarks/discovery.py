@@ -121,7 +121,8 @@ def table_speed():
     for n in (1000, 10_000, 100_000):
         data = sa.datasets.lorenz63(noise=0.1, t=np.arange(n) * 0.01)
         peers = {"PySINDy": partial(pysindy_weak, data.x, [], data.t, 3)}
-        yield race("discover_ode", f"Lorenz 63, {n:,} samples", partial(sa.discover_ode, data.x, data.t), peers)
+        for name, options in {"discover_ode": {}, "method='weak'": {"method": "weak", "degree": 3}}.items():
+            yield race(name, f"Lorenz 63, {n:,} samples", partial(sa.discover_ode, data.x, data.t, **options), peers)
 
 
 def table_options():

@@ -56,9 +56,9 @@ def discover_ode(
     controls : array, str or list of str, optional
         Inputs that have no equation: laid out like `x`, or named among its columns.
     functions : "auto" or list of str
-        "auto" also tries saturation, exponentials, logarithms, powers, sines, forcing, delays, a drift, a switch
-        at an unknown time, and more. A list such as `("sin", "cos")` adds just those, of every state, and `()` means
-        polynomials alone.
+        "auto" also tries saturation, exponentials, logarithms, powers, sines, forcing, delays, dry friction,
+        limits, a drift, a switch at an unknown time, and more. A list such as `("sin", "cos")` adds just those, of
+        every state, and `()` means polynomials alone.
     extra_terms : dict, optional
         Names, each with a function of one table whose columns are the states, any velocities, and the controls.
     method : {"auto", "path", "weak", "pointwise"}

@@ -24,7 +24,7 @@ from .io.summary import profiles_of, spreads_of_parameters, summary_of
 from .model.intervals import coefficient_spreads
 from .model.libraries import ExtraTerms
 from .model.record import Equation, Model, Record, one_run
-from .model.rivals import Choice, error_of, front_of, runners_up, size_of
+from .model.rivals import Models, error_of, front_of, runners_up, size_of
 from ..summary import ShowsSummary, Summary
 
 # %% ../../nbs/dynamics/01_equations.ipynb #cc92d6e6
@@ -234,7 +234,7 @@ class Equations(Record):
         return "\n".join([*as_text(self.variables, self.models), *self._footer])
 
 # %% ../../nbs/dynamics/01_equations.ipynb #d2c57912
-def _with_models(found: Equations, choice: Choice) -> Equations:
+def _with_models(found: Equations, choice: Models) -> Equations:
     def changed(target: str, equation: Equation, model: Model) -> Equation:
         if model is equation.model:
             return equation

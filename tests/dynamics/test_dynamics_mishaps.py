@@ -210,3 +210,18 @@ def test_readings_that_were_left_out_stay_in_the_result():
     found = sa.discover_ode(readings, t)
     assert "samples were left out" in str(found.refit(degree=2))
     np.testing.assert_array_equal(found.training_data().values[0].ravel(), readings.ravel())
+
+
+def test_a_noisy_run_counts_for_less():
+    t, rng = np.linspace(0, 10, 60), np.random.default_rng(0)
+    clean = 10 / (1 + np.array([[30], [8], [2]]) * np.exp(-t))
+    results = [sa.discover_ode(list(clean + [[0.03], [0.1], [0.5]] * rng.normal(size=(3, 60))), t) for _ in range(4)]
+    assert_rates(results, {"x0'": {"x0": 1, "x0^2": -0.1}})
+    assert sum("times as large in run 2" in str(found) and "Wild" not in str(found) for found in results) >= 3
+    assert np.median([np.ptp(found.intervals()["x0'"]["x0"]) for found in results]) < 0.02
+
+
+def test_a_line_is_named_beside_a_curve_that_fits_no_better():
+    t = np.linspace(0, 10, 30)
+    results = [sa.discover_ode(noisy(20 + 60 * np.exp(-0.08 * t), 0.02, seed), t, functions=()) for seed in range(6)]
+    assert sum(found.terms["x0'"].keys() == {"1", "x0"} or "cannot tell" in str(found) for found in results) >= 5

@@ -17,7 +17,7 @@ from .errors import KIND_COST, jumps_cost
 from .series import RESOLUTION
 from ..model.record import Training
 from ..model.variables import Variables
-from ...runtime import Floats, Ints, Mask
+from ...runtime import Floats, Ints, Mask, kernel
 
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #c7040d16
 _FLICKER = 7  # Samples in which noise nearly always crosses back
@@ -44,14 +44,20 @@ class _Column:
         "To which each sample was rounded. Infinite for a variable that is only switched."
         if len(levels := np.unique(self.y[~np.isnan(self.y)])) < _FLICKER:
             return np.full(len(self.y), np.inf)
-        gaps, change = np.diff(levels, append=np.inf), np.abs(np.diff(self.y))
-        finest, apart = gaps.min(), np.diff(np.sort(gaps[:-1][:1000]))
-        n_repeated = len(np.unique(self.y[1:][change == 0]))
-        if n_repeated <= 2:  # No more values than a sensor has limits, so the grid may be finer
-            finest = apart[apart > finest / _CORNER].min(initial=finest)
-        nearest = minimum_filter1d(gaps, 2) if np.count_nonzero(change > 0) > 1.5 * len(levels) else finest
-        step = np.maximum(np.maximum(nearest, RESOLUTION * np.ptp(levels)), _last_figure(levels))
+        step = np.maximum(np.maximum(self._spacing(levels), RESOLUTION * np.ptp(levels)), _last_figure(levels))
         return np.interp(self.y, levels, step) if step.ndim else np.broadcast_to(step, self.y.shape)
+
+    def _spacing(self, levels: Floats) -> Floats | float:
+        "Of the grid beside each level, if values come back so often that few levels are missed. Otherwise its finest."
+        gaps, change = np.diff(levels, append=np.inf), np.abs(np.diff(self.y))
+        if np.count_nonzero(change > 0) > 1.5 * len(levels):
+            return minimum_filter1d(gaps, 2)
+        if len(np.unique(self.y[1:][change == 0])) > 2:
+            return gaps.min()
+        apart = np.diff(
+            np.sort(gaps[:-1][:1000])
+        )  # Only a sensor's limits repeat, so the grid may be finer than any gap
+        return apart[apart > gaps.min() / _CORNER].min(initial=gaps.min())
 
     @cached_property
     def roughness(self) -> float:
@@ -92,10 +98,10 @@ def _clipped(column: _Column, limit: float, starts: Mask) -> Mask | None:
 
 # %% ../../../nbs/dynamics/data/08_readings.ipynb #013667a9
 def _stale(column: _Column) -> Mask | None:
-    change = np.abs(np.diff(column.y, prepend=np.nan, append=[np.nan, np.nan]))
-    if np.count_nonzero(repeats := change == 0) < 2:
+    if np.count_nonzero(column.y[1:] == column.y[:-1]) < 2:
         return None
-    first, after = _stretches(repeats).T
+    change = np.abs(np.diff(column.y, prepend=np.nan, append=[np.nan, np.nan]))
+    first, after = _stretches(change == 0).T
     catch_up = change[after] * (change[after] > 2 * change[after + 1])
     if not column.may_rest:  # Or it never moves again, although it came in at speed and is not at a limit
         is_inside = (np.nanmin(column.y) < column.y[first]) & (column.y[first] < np.nanmax(column.y))
@@ -112,10 +118,17 @@ def _stale(column: _Column) -> Mask | None:
 _MANY = 20  # Values that must be left
 
 
+@kernel
+def _off_the_line(y: Floats, t: Floats, out: Floats) -> None:
+    "How far each sample lies from the line between its neighbours."
+    for k in range(1, len(y) - 1):
+        before, after = t[k] - t[k - 1], t[k + 1] - t[k]
+        out[k] = abs((y[k + 1] - y[k]) * before - (y[k] - y[k - 1]) * after) / (before + after)
+
+
 def _filled_in(column: _Column, t: Floats) -> Mask | None:
-    y, bend = column.y, np.pad(np.diff(np.diff(column.y) / np.diff(t)), 1, constant_values=np.nan)
-    bend[1:-1] /= 1 / np.diff(t[1:]) + 1 / np.diff(t[:-1])  # Now the distance from the line between the neighbours
-    np.abs(bend, out=bend)
+    y, bend = column.y, np.full(len(t), np.nan)
+    _off_the_line(y, t, bend)
     typical = np.nanquantile(np.append(bend[:: 1 + len(y) // 10_000], 0), 0.99)
     if np.count_nonzero(bend < typical / _CORNER) < 2:
         return None
@@ -134,7 +147,13 @@ def _faults(column: _Column, t: Floats, starts: Mask) -> Iterator[tuple[str, Mas
             f"sticks at {limit:g}, where a sensor's range ends or the law stops holding",
             _clipped(column, limit, starts),
         )
-    yield "repeats old values, as a slow or stuck sensor does", _stale(column)
+    stale = _stale(column)
+    is_final = stale is not None and np.append(starts, True)[_stretches(stale)[:, 1]].all()
+    final, passing = (
+        "stops dead, as with a stuck sensor or static friction",
+        "repeats old values, as a slow or stuck sensor does",
+    )
+    yield final if is_final else passing, stale
     yield "runs in straight lines, as if gaps were filled in", _filled_in(column, t)
 
 

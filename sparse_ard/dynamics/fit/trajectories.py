@@ -91,12 +91,13 @@ def _by_path(samples: Samples, job: Job) -> Record | None:
     advice = "Use a lower degree, fewer samples, or method='weak'."
     with needs_memory(8 * entries, "The path's regression", advice), np.errstate(all="ignore"):
         if is_open and _n_values(samples) > MOST_SEARCHED and not job.known.per_run and not job.known.start:
-            search = search_by_excerpt(job, 1 if variables.lags or variables.hidden else survey(samples).scale[0])
+            half_wave = 1 if variables.lags or variables.hidden else survey(samples).scale[0]
+            search, excerpt = search_by_excerpt(job, half_wave)
         else:
-            search = with_jumps(job)
+            search, excerpt = with_jumps(job), None
         if search is None:
             return None
-        apart = with_runs_apart(job, search, samples)
+        apart = with_runs_apart(job, search, samples, excerpt)
         return apart or without_nameless(record_of(search, job.known.sides, samples, job.options))
 
 

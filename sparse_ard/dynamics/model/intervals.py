@@ -8,6 +8,7 @@ __all__ = ['Spread', 'credible_models', 'coefficient_spreads', 'scales_in', 'par
 # %% ../../../nbs/dynamics/model/09_intervals.ipynb #9b930726
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy.special import stdtr, stdtrit
 
 from ...checks import check_level
 from .record import Equation, Model
-from .shapes import LOCATIONS
+from .shapes import LOCATIONS, is_wall
 from .terms import Term
 from ...runtime import Floats
 
@@ -77,11 +78,25 @@ def credible_models(equation: Equation) -> list[Model]:
     return [chosen, *(model for model in others if (model.probability or 0) > _NEGLIGIBLE)]
 
 
+def _of_a_wall(models: Sequence[Model], estimates: list[tuple[Any, Any]], level: float) -> list[float]:
+    "The interval of a stiffness. The data see its reciprocal, and may allow that to be zero."
+    sign, weights = math.copysign(1, estimates[0][0]), np.array([model.probability or 1.0 for model in models])
+    has = np.array([sign * value > 0 for value, _ in estimates])
+    rows = [[(sign / value, std / value**2)] for value, std in compress(estimates, has)]
+    _, low, high = _spreads(list(compress(models, has)), rows, level)[0]
+    may_be_absent = weights[~has].sum() > weights.sum() * (1 - level) / 2
+    return sorted([0.0 if may_be_absent else sign / high, sign / low if low > 0 else sign * math.inf])
+
+
 def coefficient_spreads(equation: Equation, level: float) -> list[Spread]:
     "For each term of the chosen model."
     models = credible_models(equation)
     each = [dict(zip(model.terms, zip(model.coef, model.std, strict=True), strict=True)) for model in models]
-    return _spreads(models, [[own.get(term, (0.0, 0.0)) for term in equation.model.terms] for own in each], level)
+    spreads = _spreads(models, [[own.get(term, (0.0, 0.0)) for term in equation.model.terms] for own in each], level)
+    for k, term in enumerate(equation.model.terms):
+        if is_wall(term) and equation.model.coef[k]:
+            spreads[k] = Spread(spreads[k].std, *_of_a_wall(models, [own.get(term, (0, 0)) for own in each], level))
+    return spreads
 
 # %% ../../../nbs/dynamics/model/09_intervals.ipynb #95a52bc0
 def _parts_played(model: Model, name: str) -> set[Term]:

@@ -19,10 +19,11 @@ from ..data.arguments import check_times
 from ..data.dates import origin_of
 from ..model.intervals import credible_models, scales_in
 from ..model.record import Model, Parameter, Record, one_run
+from ..model.shapes import is_wall
 from ..model.terms import variable
 from .blow_up import BlowUpError
 from .controls import Control, Sampled, read_controls, training_controls
-from .ode_solver import solve_ode, with_soft_signs
+from .ode_solver import solve_ode
 from .simulation import steps_of
 from .states import state_table, time_index
 from ...runtime import Floats
@@ -59,6 +60,9 @@ def _futures(record: Record, rng: np.random.Generator) -> Iterator[tuple[Floats,
         ends = np.cumsum([path.mean.shape[1], *(len(model.terms) for model in models)])
         mean, scales = np.append(path.mean[-1], mean), set[str]().union(*map(scales_in, models))
         moves, logged = _normal(cov, count, rng), [ends[-1] + k for k, name in enumerate(names) if name in scales]
+        walls = [k for k, term in enumerate((t for m in models for t in m.terms), ends[0]) if is_wall(term) and mean[k]]
+        moves[np.any(moves[:, walls] / mean[walls] >= 1, axis=1)] *= -1  # No wall is harder than rigid
+        moves[:, walls] /= np.abs(1 - moves[:, walls] / mean[walls])
         moves[:, logged] = mean[logged] * np.expm1(moves[:, logged] / mean[logged])
         for draw in mean + moves:
             state, *coefs, values = np.split(draw, ends)
@@ -67,7 +71,6 @@ def _futures(record: Record, rng: np.random.Generator) -> Iterator[tuple[Floats,
 
 # %% ../../../nbs/dynamics/solve/22_forecast.ipynb #3b30a722
 _MOST_STEPS = 2000  # In one future. Pushes are as far apart as the samples were, unless that would make more
-_SOFTNESS = 1e-3  # Of a state's spread. A sharper sign chatters where friction holds the state at rest
 
 
 def _spread_of(record: Record, times: Floats, controls: list[Control]) -> Floats:
@@ -80,10 +83,8 @@ def _spread_of(record: Record, times: Floats, controls: list[Control]) -> Floats
     sizes = 1 / np.sqrt(np.append(np.diff(beats), step))
     terms = {i: variable(len(variables.spelled) + k) for k, i in enumerate(driving)}
     variables = replace(variables, controls=variables.controls + tuple(variables.unused(f"push {i}") for i in driving))
-    futures, widths = [], _SOFTNESS * record.paths[0].mean.std(axis=0)
+    futures = []
     for state, models in _futures(record, rng):
-        if not variables.lags and any(node.value == "sign" for m in models for t in m.terms for node in t.nodes()):
-            models = with_soft_signs(variables, models, widths)
         for i, term in terms.items():
             models[i] = replace(models[i], terms=(*models[i].terms, term), coef=np.append(models[i].coef, driving[i]))
         pushes = [Sampled(beats, sizes * rng.normal(size=len(beats)), is_held=True) for _ in driving]

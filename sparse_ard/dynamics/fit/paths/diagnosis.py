@@ -17,7 +17,9 @@ from ..notes import CLOSE, SLIGHT, misfit_notes, rival_note, unseen_notes
 from .newton import Fit
 from .posterior import Rival
 from ...model.record import Equation, Model
-from ...model.terms import TIME, Term
+from ...model.shapes import is_wall
+from ...model.terms import TIME, Term, parameter, variable
+from ...model.values import evaluate
 from ....summary import listed
 
 # %% ../../../../nbs/dynamics/fit/paths/17_diagnosis.ipynb #54883952
@@ -41,18 +43,23 @@ def _is_pushed(fit: Fit, i: int) -> bool:
     return bool(has_terms and fit.drift[i] > SLIGHT and not fit.solution.is_smooth(i))
 
 # %% ../../../../nbs/dynamics/fit/paths/17_diagnosis.ipynb #a3d7458f
+_MANY_SHAPES = 3  # In one equation. Fewer laws have so many than have one that is not in the library
+
+
+def _intricacy(model: Model) -> int:
+    "0 for a line, 1 for any other polynomial, and 2 if there is a shape."
+    return max((2 if term.powers is None else int(term.degree > 1) for term in model.terms), default=0)
+
+
 def _close_rivals(fit: Fit, equation: Equation, rivals: Sequence[Rival]) -> list[Model]:
     "The most probable that is close, and the most probable of the other kind: polynomial or not."
     best, close = equation.model, dict[bool, Model]()
     for model, rival in zip(equation.alternatives[1:], rivals[1:], strict=True):
-        has_shape = any(term.powers is None for term in model.terms)
-        is_linear = not has_shape and all(term.degree <= 1 for term in model.terms)
-        spare = 2 * (not has_shape and any(term.powers is None for term in best.terms))
-        spare = spare or (is_linear and any(term.degree > 1 for term in best.terms))
+        spare = _intricacy(best) if _intricacy(model) < _intricacy(best) else 0
         fits_as_well = rival.squares < rivals[0].squares + CLOSE * fit.solution.scale
         is_as_simple = len(rival.cov) <= len(rivals[0].cov) + spare and not set(best.terms) <= set(model.terms)
         if rival.cost < CLOSE or (fits_as_well and is_as_simple and rival.cost < 5 * CLOSE):
-            close.setdefault(has_shape, model)
+            close.setdefault(_intricacy(model) == 2, model)
     return list(close.values())
 
 
@@ -60,6 +67,11 @@ def equation_notes(fit: Fit, i: int, equation: Equation, rivals: Sequence[Rival]
     "What the reader must know about one equation."
     variables, close = fit.system.setting.variables, _close_rivals(fit, equation, rivals)
     yield from _misfit_notes(fit, i, equation.model)
+    if (n_shapes := sum(j >= fit.system.setting.n_plain for j in fit.system.supports[i])) >= _MANY_SHAPES:
+        yield (
+            f"The model for {variables.targets[i]} needs {n_shapes} terms beyond polynomials. They may only imitate a "
+            "function that the library lacks, so trust it inside the range of the data alone."
+        )
     yield from (rival_note(variables, i, equation.model.terms, each.terms) for each in close)
     if equation.model.terms and not close:
         yield from unseen_notes(variables, i, equation.unseen)
@@ -95,6 +107,32 @@ def _one_slip_apart(name: str, other: str) -> bool:
     return is_close or sorted(name) == sorted(other)
 
 
+def _parameter_notes(fit: Fit) -> Iterator[str]:
+    setting = fit.system.setting
+    if names := [name for name in undetermined(fit) if not name.startswith(UNNAMED) and not setting.is_found]:
+        advice = "Write a number for one, give start, or measure more."
+        spelled = setting.variables.spelled
+        slips = ((name, meant) for name in names for meant in spelled if _one_slip_apart(name, meant))
+        advice += "".join(f" {name} was read as a parameter: did you mean {meant}?" for name, meant in slips)
+        yield f"The data do not determine {', '.join(names)}: other values fit as well. {advice}"
+    ends = np.array([each.bounds for each in setting.shared]).reshape(-1, 2)
+    at_bound = np.isclose(ends, fit.estimate.shared[:, None], rtol=1e-6, atol=0).any(axis=1)
+    if names := list(dict.fromkeys(each.name for each, is_at in zip(setting.shared, at_bound, strict=True) if is_at)):
+        yield f"The fit stopped at a bound of {', '.join(names)}, and the data would go further. Check that bound."
+    if setting.start is not None and (fit.wild.any() or fit.misfits):
+        yield "The values in start are taken as exact. If they are not, that may cause the misfit: leave them out."
+
+# %% ../../../../nbs/dynamics/fit/paths/17_diagnosis.ipynb #e000d129
+def _wall_notes(fit: Fit, i: int) -> Iterator[str]:
+    setting, path, x = fit.system.setting, fit.estimate.path[:, i], variable(i)
+    least = (2 * setting.series.step) ** -setting.variables.order
+    for j, own in fit.estimate.equations[i].items():
+        if is_wall(term := setting.candidates[j].term) and x in term.leaves and abs(own[0]) > least:
+            beyond = path[evaluate(term, {x: path, parameter("m"): own[1]}) > 0]
+            where = f"{setting.variables.names[i]} is held at {np.median(beyond) if len(beyond) else own[1]:.4g}"
+            yield f"{where}, as by a rim or a stop. If only the sensor stops there, set those samples to NaN."
+
+
 def _moment(series: Series, k: int) -> str:
     return f"{series.times[k]:g}" + f" in run {series.run[k]}" * (len(series.runs) > 1)
 
@@ -106,12 +144,9 @@ def _is_switch(term: Term) -> bool:
 def record_notes(fit: Fit) -> Iterator[str]:
     "What the reader must know about the whole result."
     setting, wild = fit.system.setting, fit.wild
-    if names := [name for name in undetermined(fit) if not name.startswith(UNNAMED) and not setting.is_found]:
-        advice = "Write a number for one, give start, or measure more."
-        spelled = setting.variables.spelled
-        slips = ((name, meant) for name in names for meant in spelled if _one_slip_apart(name, meant))
-        advice += "".join(f" {name} was read as a parameter: did you mean {meant}?" for name, meant in slips)
-        yield f"The data do not determine {', '.join(names)}: other values fit as well. {advice}"
+    yield from _parameter_notes(fit)
+    for i in () if setting.variables.lags else setting.searched:
+        yield from _wall_notes(fit, i)
     if pushed := {target: i for i, target in enumerate(setting.variables.targets) if _is_pushed(fit, i)}:
         missing = "" if all(map(setting.was_searched, pushed.values())) else "a term that you left out, "
         missing += "a number that differs between runs (see per_run), " * bool(missing and setting.series.run[-1])
@@ -127,12 +162,11 @@ def record_notes(fit: Fit) -> Iterator[str]:
             "The law changes partway through, as if something was switched. That is taken to follow the clock, but a "
             "level that a state reached would look the same. Check your log, or add a run from another start."
         )
-    ends = np.array([each.bounds for each in setting.shared]).reshape(-1, 2)
-    at_bound = np.isclose(ends, fit.estimate.shared[:, None], rtol=1e-6, atol=0).any(axis=1)
-    if names := list(dict.fromkeys(each.name for each, is_at in zip(setting.shared, at_bound, strict=True) if is_at)):
-        yield f"The fit stopped at a bound of {', '.join(names)}, and the data would go further. Check that bound."
-    if setting.start is not None and (wild.any() or fit.misfits):
-        yield "The values in start are taken as exact. If they are not, that may cause the misfit: leave them out."
+    if uneven := fit.estimate.errors.uneven:
+        k, i = divmod(int(uneven.factors.argmax()), uneven.factors.shape[1])
+        times_larger = np.sqrt(uneven.factors[k, i] / uneven.factors[:, i].min())
+        where = f"{setting.variables.names[i]} is {times_larger:.2g} times as large in run {setting.series.run[k]}"
+        yield f"The noise in {where} as in the quietest, so that run counts for less."
     if wild.any():
         places = [
             f"{setting.variables.names[i]} at {_moment(setting.series, k)}" for k, i in np.argwhere(wild).tolist()

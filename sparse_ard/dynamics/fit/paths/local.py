@@ -63,13 +63,12 @@ class Local:
 
     def __init__(self, fit: Fit, equation: int) -> None:
         self.fit, self.equation, self.setting, solution = fit, equation, fit.system.setting, fit.solution
-        spans, vector = fit.system.spans[equation], fit.system.vector(fit.estimate)
-        own, coef = np.zeros(len(vector), bool), [span.start for span in spans.values()]
+        spans, before = fit.system.spans[equation], fit.origin
+        own, coef = np.zeros(len(before), bool), [span.start for span in spans.values()]
         own[[k for span in spans.values() for k in range(span.start, span.stop)]] = True
         self._n_samples = solution.linear.residual.size
         ridge = np.diag(solution.linear.ridge.weight[~own]) * np.sqrt(solution.scale)
         self._others = np.linalg.qr(np.vstack([solution.rows[:, :-1][:, ~own], ridge]))[0]
-        before = vector - solution.step  # About which the rows were formed
         self.target = self._apart(solution.rows[:, coef] @ before[coef] - solution.rows[:, -1])
         self.n_free = solution.linear.n_free + np.count_nonzero(own)
         self.least = solution.least_scale

@@ -26,6 +26,7 @@ class Fit(NamedTuple):
     "One model, fitted."
 
     system: System
+    origin: Floats  # The unknowns about which it was last linearised
     estimate: Estimate  # After the last step
     solution: Solution
     shots: Shots
@@ -95,15 +96,14 @@ def _moved(system: System, old: Estimate, solution: Solution, learn: bool, may_b
     path, errors = solution.causal_path if causal else solution.path, improved(solution) if learn else old.errors
     if system.is_positive.any():  # A state whose logarithm is taken goes only part of the way to zero
         path = np.where(system.is_positive, np.maximum(path, old.path / 4), path)
-    return system.estimate(system.vector(old) + solution.step, path, solution.variance, errors, causal)
+    return system.estimate(system.moved(system.vector(old), solution.step), path, solution.variance, errors, causal)
 
 
 def _unmoved(fit: Fit) -> Fit:
     "A fit that has not settled, without its last step: only the point that it came from has been checked."
     linear, system = fit.solution.linear, fit.system
     solution = Solution(replace(linear, ridge=linear.ridge._replace(room=0 * linear.ridge.room)), fit.solution.errors)
-    vector = system.vector(fit.estimate) - fit.solution.step
-    moved = _moved(system, system.estimate(vector, *fit.estimate[2:]), solution, True, fit.estimate.causal)
+    moved = _moved(system, system.estimate(fit.origin, *fit.estimate[2:]), solution, True, fit.estimate.causal)
     return fit._replace(estimate=moved, solution=solution, cost=solution.cost)
 
 
@@ -128,9 +128,8 @@ def settle(
             continue
         (solution, shots, negligible), base, n_halvings = solved, estimate, 0
         estimate, change = _moved(system, base, solution, learn, may_be_causal), abs(solution.promise - last_promise)
-        fit = Fit(
-            system, estimate, solution, shots, solution.promise if solution.gain < 1 else solution.cost, negligible
-        )
+        cost = solution.promise if solution.gain < 1 else solution.cost
+        fit = Fit(system, system.vector(base), estimate, solution, shots, cost, negligible)
         if estimate.causal != base.causal:  # Costs from the two kinds of path differ a little
             best, last_cost, last_promise = fit._replace(cost=np.inf), np.inf, np.inf
             continue

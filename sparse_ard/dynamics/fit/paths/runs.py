@@ -7,7 +7,7 @@ __all__ = ['SCATTERS', 'with_runs_apart']
 
 # %% ../../../../nbs/dynamics/fit/paths/20_runs.ipynb #c881c441
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, product, zip_longest
 from typing import NamedTuple
@@ -20,15 +20,16 @@ from ...data.samples import Samples
 from ...data.trajectories import LEAST_SAMPLES
 from ..notes import CLOSE, rival_note
 from .balance import first_fit
+from .excerpts import Excerpt
 from .fixed import as_known, without_nameless
 from .jumps import leaves_room
 from .newton import Fit
-from .orders import DEEPER, Job, best_search
+from .orders import DEEPER, Job, best_search, has_force
 from .posterior import Namer, rivals_of
 from .report import record_of
 from .search import WINDOW, Search
 from .setting import VAGUE, setting_for
-from ..prior import TYPICAL_SHARE, cauchy
+from ..prior import ALLOWANCE_SIZE, TYPICAL_SHARE, cauchy
 from ...io.known import Known
 from ...model.record import Equation, Model, Record
 from ...model.terms import TIME, Term, parameter
@@ -73,6 +74,10 @@ class _Form(NamedTuple):
     models: tuple[Model, ...]
     prior_cost: float
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        return self.variables, *(model.terms for model in self.models)
+
 
 def _forms_in(search: Search) -> Iterator[_Form]:
     "The best, with each equation's closest rivals and the closest of each smaller size."
@@ -85,7 +90,7 @@ def _forms_in(search: Search) -> Iterator[_Form]:
             choice = [*chosen[:i], rival, *chosen[i + 1 :]]
             models = tuple(namer.model(each)[0] for namer, each in zip(namers, choice, strict=True))
             terms = [term for model in models for term in model.terms]
-            if any(not term.derivative_order for term in terms) and not any(TIME in term.leaves for term in terms):
+            if has_force(terms) and not any(TIME in term.leaves for term in terms):
                 prior = setting.cost_of_terms(tuple(tuple(sorted(each.values)) for each in choice))
                 yield _Form(setting.variables, models, prior + DEEPER * (setting.variables.order > 1))
 
@@ -96,11 +101,10 @@ def _forms(job: Job, pooled: Search) -> list[_Form]:
     for k in np.unique(np.linspace(0, len(runs) - 1, _RUNS_SEARCHED).astype(int)) if runs else ():
         alone = replace(series.take(np.arange(runs[k].start, runs[k].stop)), jumps=())
         searches += filter(None, [best_search(replace(job, series=alone, weak=lambda _: ()))])
-    forms = filter(None, chain(*zip_longest(*map(_forms_in, searches))))  # The best of each search first
-    return list({(form.variables, *(model.terms for model in form.models)): form for form in forms}.values())
+    return list(filter(None, chain(*zip_longest(*map(_forms_in, searches)))))  # The best of each search first
 
 
-class _Trial(NamedTuple):
+class _Fitted(NamedTuple):
     "One form, fitted to all the runs."
 
     cost: float
@@ -111,9 +115,9 @@ class _Trial(NamedTuple):
     differing: list[str]
 
 
-def _fitted(
+def _fit_form(
     job: Job, form: _Form, errors: Errors, to_beat: float, differing: Collection[str] | None = None
-) -> _Trial | None:
+) -> _Fitted | None:
     "With only the `differing` numbers free in each run, or by default all."
     models, guesses, n = [], dict[str, float](), len(form.models)
     for i, model in enumerate(form.models):
@@ -132,7 +136,9 @@ def _fitted(
     if (fit := first_fit(replace(setting, is_found=True), start, guesses | others, 2, to_beat)) is None:
         return None
     cost, differing = _random_effects(fit)
-    return _Trial(cost + form.prior_cost, form, known, job, fit, differing) if differing and np.isfinite(cost) else None
+    return (
+        _Fitted(cost + form.prior_cost, form, known, job, fit, differing) if differing and np.isfinite(cost) else None
+    )
 
 # %% ../../../../nbs/dynamics/fit/paths/20_runs.ipynb #670a638c
 def _weighed(records: Sequence[Record], costs: Floats, i: int) -> Equation:
@@ -158,26 +164,44 @@ def _may_differ(job: Job, pooled: Fit) -> bool:
     return bool(pooled.terms and (is_elaborate or setting.variables != job.known.variables or leaves_room(job, pooled)))
 
 
-def with_runs_apart(job: Job, pooled: Search, samples: Samples) -> Record | None:
-    "Equations with some numbers that differ between runs, if those are more probable than the pooled ones."
-    if not _may_differ(job, pooled.best):
-        return None
+def _is_a_trifle(trial: _Fitted, pooled: Fit) -> bool:
+    "Whether a longer law changes the pooled rates by less than the allowance for systematic error."
+    setting, fit, states = pooled.system.setting, trial.fit, trial.fit.shots.states
+    if trial.form.variables != setting.variables or sum(len(m.terms) for m in trial.form.models) <= len(pooled.terms):
+        return False
+    change = fit.system.rates(fit.estimate, states) - pooled.system.rates(pooled.estimate, states)
+    return bool(np.all(np.mean(change**2, axis=(0, 1)) < (ALLOWANCE_SIZE * setting.rates) ** 2))
+
+
+def _trials(job: Job, pooled: Search, forms: Iterable[_Form]) -> list[_Fitted]:
+    "The forms that are close to the best, best first, if that one is more probable than the pooled law."
     to_beat, jobs = pooled.best.cost + DEEPER * (pooled.setting.variables.order > 1), [job]
     if pooled.setting.series.jumps or np.any(pooled.setting.series.held != job.series.held):
         jobs.append(replace(job, series=pooled.setting.series))
-    free, least, errors = list[_Trial](), to_beat, job.pilots[-1].errors
+    free, least, errors = list[_Fitted](), to_beat, job.pilots[-1].errors
     if (found := pooled.best.estimate.errors).has(Kind.PROPORTIONAL):  # Its other kinds may be excuses
         errors = Errors(found.levels * (np.arange(len(Kind)) <= Kind.PROPORTIONAL)[:, None])
-    for form, reading in product(_forms(job, pooled), jobs):
-        if trial := _fitted(reading, form, errors, least):
+    for form, reading in product({form.key: form for form in forms}.values(), jobs):
+        if (trial := _fit_form(reading, form, errors, least)) and not _is_a_trifle(trial, pooled.best):
             free, least = [*free, trial], min(least, trial.cost)
     tied = (
-        _fitted(each.job, each.form, errors, least, each.differing) for each in free if each.cost < least + 2 * WINDOW
+        _fit_form(each.job, each.form, errors, least, each.differing) for each in free if each.cost < least + 2 * WINDOW
     )
     trials = sorted(filter(None, tied), key=lambda each: each.cost)
     if not trials or trials[0].cost + DEEPER > to_beat:
+        return []
+    return [each for each in trials if each.form.variables == trials[0].form.variables]
+
+
+def with_runs_apart(job: Job, pooled: Search, samples: Samples, excerpt: Excerpt | None) -> Record | None:
+    "Equations with some numbers that differ between runs, if those are more probable than the pooled ones."
+    if not _may_differ(job, pooled.best):
         return None
-    trials = [each for each in trials if each.form.variables == trials[0].form.variables]
+    forms = _forms(*excerpt or (job, pooled))
+    if excerpt:  # Only those that do best there are fitted to all of a long record
+        forms = [each.form for each in _trials(*excerpt, forms)[:_RIVALS_EACH]]
+    if not (trials := _trials(job, pooled, forms)):
+        return None
     records = [without_nameless(record_of(Search(each.fit), each.known.sides, samples, job.options)) for each in trials]
     costs, names = np.array([each.cost for each in trials]), listed(trials[0].known.per_run, 5)
     note = f"The runs differ in {names}: see in_run(k). Few forms of the law were compared, so try your own in known."

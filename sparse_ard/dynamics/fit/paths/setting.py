@@ -21,7 +21,7 @@ from ..prior import offset_complexity
 from ...io.known import Known
 from ...model.calculus import slope
 from ...model.libraries import ode_library
-from ...model.shapes import Candidate, Parameter, shapes
+from ...model.shapes import Candidate, Unknown, shapes
 from ...model.terms import ZERO, parameter, total
 from ...model.variables import Variables
 from ....runtime import Floats
@@ -120,7 +120,7 @@ def setting_for(series: Series, known: Known, pilot: Pilot, options: Mapping[str
         name for term in written.values() for name in term.parameters if name in slope(term, parameter(name)).parameters
     }
     shared = [
-        Parameter(leaf.value, 0, VAGUE * size, False, known.bounds.get(leaf.value, FREE), gradual=leaf.value in curved)
+        Unknown(leaf.value, 0, VAGUE * size, False, known.bounds.get(leaf.value, FREE), gradual=leaf.value in curved)
         for leaf, size in sizes.items()
         if leaf.kind == "parameter"
         for _ in (series.runs if leaf.value in known.per_run else [None])

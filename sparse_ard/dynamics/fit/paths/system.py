@@ -17,7 +17,9 @@ import numpy as np
 from ...data.errors import Errors, Kind
 from ...data.series import Series
 from ..choice import Support
+from ..given import FREE
 from sparse_ard.dynamics.fit.prior import (
+    FIRM,
     NEGLIGIBLE,
     cauchy,
     coefficient_scales,
@@ -28,7 +30,7 @@ from sparse_ard.dynamics.fit.prior import (
 )
 from ...forms.likelihood import Linear, Ridge
 from ...forms.path import Shots, Terms, driving_modes, shoot
-from ...model.shapes import Candidate, Parameter
+from ...model.shapes import Candidate, Unknown, is_wall
 from ...model.terms import ONE, Term
 from ...model.variables import Variables
 from ...solve.tape import chain, equation_rows
@@ -51,7 +53,7 @@ class Setting:
     rates: Floats  # (n_equations,) the typical size of each left-hand side
     searched: tuple[int, ...]  # The equations whose terms are to be found
     known: Mapping[int, Term] = field(default_factory=dict)  # The part of an equation that the user wrote
-    shared: tuple[Parameter, ...] = ()  # Its parameters. One that differs between runs is here once for each
+    shared: tuple[Unknown, ...] = ()  # Its parameters. One that differs between runs is here once for each
     bounds: Mapping[tuple[int, int], tuple[float, float]] = field(default_factory=dict)  # By equation and candidate
     start: Floats | None = None  # (n_times, n_states) first values that are known, and NaN elsewhere
     is_found: bool = False  # Whether `known` came from an earlier search, and not from the user
@@ -98,6 +100,11 @@ class Setting:
         low, high = self.bounds.get((equation, candidate), (-1, 1))
         return equation in self.searched and low < high
 
+    def coefficient(self, equation: int, candidate: int) -> Unknown:
+        "How it may move. That of a wall changes gradually."
+        bounds = self.bounds.get((equation, candidate), FREE)
+        return Unknown("", 0, 1 / self.series.step, bounds=bounds, gradual=is_wall(self.candidates[candidate].term))
+
     @property
     def extra_cost(self) -> Floats:
         "Of each candidate, beside an average one."
@@ -127,7 +134,7 @@ class Estimate(NamedTuple):
 class Unknowns:
     "A vector of parameters, each on its own scale or a logarithmic one."
 
-    def __init__(self, parameters: list[Parameter]) -> None:
+    def __init__(self, parameters: list[Unknown]) -> None:
         table = np.array([(p.centre, p.scale, p.stride, p.positive, p.gradual, *p.bounds) for p in parameters])
         self.centre, self.scale, self.stride, positive, gradual, *bounds = table.reshape(-1, 7).T
         self.positive, self._gradual, self.bounds = positive > 0, gradual > 0, np.array(bounds)
@@ -163,8 +170,7 @@ class System:
         for i, support in enumerate(supports):
             for j in support:
                 candidate, first = setting.candidates[j], len(parameters)
-                parameters += [Parameter("", 0, 1, bounds=setting.bounds.get((i, j), (-np.inf, np.inf)))]
-                parameters += candidate.parameters
+                parameters += [setting.coefficient(i, j), *candidate.parameters]
                 self.spans[i][j] = slice(first, len(parameters))
                 terms.append(candidate.term)
                 rows.append(first_row + i)
@@ -182,6 +188,7 @@ class System:
         self._coef = np.array([span.start for each in self.spans for span in each.values()], dtype=int)
         self._n_own = np.diff(self._coef, append=len(parameters)) - 1
         self._is_constant = np.array([term == ONE for term in terms[len(fixed) :]], dtype=bool)
+        self._walls = self._coef[[is_wall(term) for term in terms[len(fixed) :]]]
         self.prior_cost = setting.cost_of_terms(supports)
 
     def vector(self, estimate: Estimate) -> Floats:
@@ -191,6 +198,12 @@ class System:
     def estimate(self, vector: Floats, *rest: Any) -> Estimate:
         equations = tuple({j: vector[span] for j, span in each.items()} for each in self.spans)
         return Estimate(equations, vector[: len(self.setting.shared)], *rest)
+
+    def moved(self, vector: Floats, step: Floats) -> Floats:
+        "After a step. A wall holds its state at a level that is linear in the reciprocal of its coefficient."
+        moved, walls = vector + step, self._walls[vector[self._walls] != 0]
+        moved[walls] = vector[walls] / np.maximum(1 - step[walls] / vector[walls], 0.1)
+        return moved
 
     def coef(self, vector: Floats) -> Floats:
         return np.concatenate([np.ones(self._n_fixed), vector[self._coef]])
@@ -232,6 +245,7 @@ class System:
         for i in set(self._equation.tolist()):
             own = self._equation == i
             scale[self._coef[own]] = coefficient_scales(rates[i], spread[own], size[own], self._is_constant[own])
+        scale[self._walls] = np.minimum(scale[self._walls], FIRM / self.setting.series.step)
         weight, cost = cauchy(offset := vector - self.unknowns.centre, scale)
         # The user's parameters are held back but not pulled, or they would slide along a ridge such as that of a / b.
         offset[: len(self.setting.shared)] = 0

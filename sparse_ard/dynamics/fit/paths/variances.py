@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from ...data.errors import Errors, Kind
+from ...data.errors import KIND_COST, UNEVENNESS, Errors, Kind, Uneven
 from ...forms.likelihood import Linear, Solution
 from ....runtime import Floats, Mask
 
@@ -25,7 +25,9 @@ class _Scores:
         self._solution, linear, smoothed = solution, solution.linear, solution.smoothed
         (n_times, d), n = linear.path.shape, linear.squares.shape[1]
         self.shown, self.expected = np.zeros((2, len(Kind), n))
-        for kind, size in (Kind.ADDITIVE, 1.0), (Kind.PROPORTIONAL, linear.squares):
+        factors = solution.errors.uneven.factors if solution.errors.uneven else np.ones(linear.squares.shape)
+        self._sizes = {Kind.ADDITIVE: factors, Kind.PROPORTIONAL: factors * linear.squares}
+        for kind, size in self._sizes.items():
             self.shown[kind], self.expected[kind] = np.sum(size * smoothed.u**2, 0), np.sum(size * smoothed.D, 0)
         G = linear.G.reshape(n_times, d, -1)
         self._modes = (smoothed.r[:, None, :d] @ G).reshape(n_times, 2, n)
@@ -54,9 +56,22 @@ class _Scores:
             elif kind == Kind.CORRELATED:
                 pushes[:, d + i, column] = self._renewal * smoothed.r[:, d + i]
             else:
-                samples[:, i, column] = -smoothed.u[:, i] * (linear.squares[:, i] if kind == Kind.PROPORTIONAL else 1)
+                samples[:, i, column] = -smoothed.u[:, i] * self._sizes[Kind(kind)][:, i]
         rows = self._solution.kalman.whiten(pushes, samples)
         return self._factor * rows.T @ rows
+
+# %% ../../../../nbs/dynamics/fit/paths/01_variances.ipynb #d21c3381
+def _uneven(solution: Solution) -> tuple[Uneven, float]:
+    "Each run's most probable factors, and how far they would lower the cost of the fit."
+    series, errors, smoothed = solution.linear.series, solution.errors, solution.smoothed
+    own, firsts = replace(errors, wild=None).white(solution.linear.squares), [run.start for run in series.runs]
+    shown, dof = (np.add.reduceat(own * each, firsts) + 1e-12 for each in (smoothed.u**2 / solution.scale, smoothed.D))
+    logs = np.log(shown / dof) + (np.log(errors.uneven.factors[firsts]) if errors.uneven else 0)
+    trust = dof / (dof + 2 / UNEVENNESS**2)
+    logs = trust * (logs - np.average(logs, axis=0, weights=trust))
+    cost = KIND_COST[Kind.PROPORTIONAL] + np.sum((logs / UNEVENNESS) ** 2 - np.log1p(-trust))
+    gain = np.sum(dof * np.log(shown.sum(axis=0) / dof.sum(axis=0) * dof / shown))
+    return Uneven(np.exp(logs)[series.run], float(cost)), float(gain)
 
 # %% ../../../../nbs/dynamics/fit/paths/01_variances.ipynb #6ed000bd
 _STRIDE = 2.5  # The longest step in the logarithm of a level, unless its own ratio asks for more
@@ -78,7 +93,7 @@ def improved(solution: Solution) -> Errors:
     levels[fading] = 0
     levels[Kind.PROPORTIONAL] = np.minimum(levels[Kind.PROPORTIONAL], _MOST_PROPORTIONAL**2)
     levels[Kind.ADDITIVE] = np.maximum(levels[Kind.ADDITIVE], floor)
-    return replace(solution.errors, levels=levels)
+    return replace(solution.errors, levels=levels, uneven=solution.errors.uneven and _uneven(solution)[0])
 
 
 def tuned(linear: Linear, errors: Errors, max_steps: int = 12) -> Solution:
@@ -143,12 +158,17 @@ def _other_kinds(solution: Solution, correlated: bool) -> Iterator[Errors]:
     dof = np.where(errors.levels[Kind.DRIVING] > 0, (errors.levels * scores.expected)[Kind.DRIVING], np.inf)
     if np.count_nonzero(dof < np.inf) > 1 and dof.min() < _INDISPENSABLE:
         yield errors.with_level(Kind.DRIVING, errors.levels[Kind.DRIVING] * (dof > dof.min()))
+    if errors.uneven:
+        yield replace(errors, uneven=None)
+    elif len(series.runs) > 1:
+        uneven, gain = _uneven(solution)
+        yield from [replace(errors, uneven=uneven)] * (gain > uneven.cost)
     longest = series.lengths.sum() / 10  # An error that outlasts this is an offset, which would mean other equations
     if correlated and errors.has(Kind.CORRELATED):
         yield from (replace(errors, memory=each) for each in (errors.memory / 2, 2 * errors.memory) if each < longest)
     elif correlated:
         for memory in (each for each in (1.5 * series.step, 8 * series.step) if each < longest):
-            level = replace(errors, wild=None).white(solution.linear.squares.mean(axis=0))
+            level = Errors(errors.levels).white(solution.linear.squares.mean(axis=0))
             yield replace(errors, memory=memory).with_level(Kind.CORRELATED, level * series.seen.any(axis=0))
 
 
