@@ -55,7 +55,7 @@ def _field(
 
 # %% ../../nbs/datasets/03_fields.ipynb #45c5e7d3
 def burgers(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,  # Draws the noise
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 10
     n_points: int = 256,  # The size of the grid
@@ -68,7 +68,7 @@ def burgers(
 
 
 def kdv(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 201 times, from 0 to 20
     n_points: int = 512,  # The size of the grid
@@ -82,7 +82,7 @@ def kdv(
 
 
 def kuramoto_sivashinsky(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 251 times, from 0 to 100
     n_points: int = 512,  # The size of the grid
@@ -95,7 +95,7 @@ def kuramoto_sivashinsky(
 
 
 def fisher_kpp(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 8
     n_points: int = 256,  # The size of the grid
@@ -108,7 +108,7 @@ def fisher_kpp(
 
 # %% ../../nbs/datasets/03_fields.ipynb #b55652ec
 def reaction_diffusion(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 10
     n_points: int = 64,  # Along each of the two axes

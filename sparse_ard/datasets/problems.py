@@ -24,7 +24,7 @@ class RegressionData(NamedTuple):
 def with_noise(clean: Floats, noise: float, rng: np.random.Generator) -> Floats:
     "`clean` plus Gaussian noise, `noise` times as large as its own standard deviation."
     if not 0 <= noise < np.inf:
-        raise ValueError(f"noise must be a share of the signal, such as 0.1 for 10 %, not {noise!r}.")
+        raise ValueError(f"noise must be a fraction of the signal, such as 0.1 for 10 %, not {noise!r}.")
     return clean + noise * clean.std() * rng.standard_normal(clean.shape)
 
 
@@ -38,7 +38,7 @@ def _with_target(X: Floats, n_terms: int, noise: float, rng: np.random.Generator
 # %% ../../nbs/datasets/01_problems.ipynb #03e9d9e3
 def linear(
     n_terms: int = 25,  # How many columns have a coefficient that is not zero
-    noise: float = 0.1,  # As a share of the clean target's standard deviation
+    noise: float = 0.1,  # As a fraction of the clean target's standard deviation
     random_state: Any = 0,
 ) -> RegressionData:
     "The paper's 250 × 250 problem, with singular values from 0.01 to 1."
@@ -49,7 +49,7 @@ def linear(
 
 def cosine(
     n_terms: int = 50,  # How many columns have a coefficient that is not zero
-    noise: float = 0.1,  # As a share of the clean target's standard deviation
+    noise: float = 0.1,  # As a fraction of the clean target's standard deviation
     random_state: Any = 0,
 ) -> RegressionData:
     "The paper's 250 × 900 problem: the columns cos(j x₁) cos(k x₂), at random points of [0, π]²."
@@ -63,7 +63,7 @@ def gaussian(
     n_features: int = 50,  # The number of columns
     n_terms: int = 5,  # How many columns have a coefficient that is not zero
     correlation: float = 0.0,  # Between neighbouring columns
-    noise: float = 0.1,  # As a share of the clean target's standard deviation
+    noise: float = 0.1,  # As a fraction of the clean target's standard deviation
     random_state: Any = 0,
 ) -> RegressionData:
     "A problem with standard normal columns."

@@ -73,7 +73,7 @@ def _trajectory(
 
 # %% ../../nbs/datasets/02_trajectories.ipynb #e0faf1d7
 def lorenz63(
-    noise: float = 0.01,  # As a share of the clean values' standard deviation
+    noise: float = 0.01,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,  # Draws the noise and the start
     t: ArrayLike | None = None,  # By default 251 times, 0.05 apart
     sigma: float = 10.0,  # In x' = sigma (y - x)
@@ -89,7 +89,7 @@ def lorenz63(
 
 
 def lorenz96(
-    noise: float = 0.01,  # As a share of the clean values' standard deviation
+    noise: float = 0.01,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 200 times, 0.05 apart
     n_states: int = 40,  # From 4 to 198
@@ -109,7 +109,7 @@ def lorenz96(
 
 # %% ../../nbs/datasets/02_trajectories.ipynb #4cc4b97b
 def rossler(
-    noise: float = 0.01,  # As a share of the clean values' standard deviation
+    noise: float = 0.01,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,  # Draws the noise and the start
     t: ArrayLike | None = None,  # By default 1,201 times, 0.05 apart
     a: float = 0.2,  # In y' = x + a y
@@ -125,7 +125,7 @@ def rossler(
 
 
 def lotka_volterra(
-    noise: float = 0.01,  # As a share of the clean values' standard deviation
+    noise: float = 0.01,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 301 times, 0.1 apart
 ) -> Trajectory:
@@ -137,7 +137,7 @@ def lotka_volterra(
 
 
 def pendulum(
-    noise: float = 0.01,  # As a share of the clean values' standard deviation
+    noise: float = 0.01,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 1,001 times, 0.02 apart
 ) -> Trajectory:
@@ -149,7 +149,7 @@ def pendulum(
 
 
 def van_der_pol(
-    noise: float = 0.01,  # As a share of the clean values' standard deviation
+    noise: float = 0.01,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 801 times, 0.05 apart
     mu: float = 2.0,  # The strength of the nonlinear damping. Large values are stiff

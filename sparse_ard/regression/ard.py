@@ -18,7 +18,7 @@ from .sequential import Fit, Objective, maximise_sequentially
 
 # %% ../../nbs/regression/12_ard.ipynb #57014bc1
 ARD_SOLVERS = {"sequential": maximise_sequentially, "reweighted": maximise_by_reweighting}
-COLLAPSE = 0.25  # The share of the yardstick below which a noise estimate has collapsed
+COLLAPSE = 0.25  # The fraction of the yardstick below which a noise estimate has collapsed
 
 
 @dataclass(frozen=True)

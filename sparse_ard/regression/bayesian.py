@@ -18,9 +18,9 @@ from .base import Regressor
 from .findings import Noise
 from .inputs import check_fitted, check_new_table, column_names
 from .noise import fit_noise
-from .posterior import Posterior, aicc, empty_posterior, solve_posterior
+from .posterior import Posterior, aicc, solve_posterior
 from .problem import LEAST_RSS, Problem
-from .search import search
+from .search import best_columns
 from .select import sweep
 from .sequential import Fit, Objective
 from ..runtime import Floats, Ints
@@ -65,9 +65,6 @@ class BayesianRegressor(Regressor):
         return Objective(problem.candidates, noise_var, tol=max(self.tol, 1e-12), max_iter=int(self.max_iter))
 
     def _fit_target(self, problem: Problem) -> dict[str, Any]:
-        def best_columns(plain: Problem) -> Ints:
-            return search(empty_posterior(plain), Objective(plain.candidates, tol=0.01))[0].posterior.active
-
         noise = Noise.plain(problem)
         if problem.rows is not None and problem.rows.groups is not None:
             problem, noise = fit_noise(problem, best_columns(problem), best_columns, "white")
@@ -99,10 +96,11 @@ class BayesianRegressor(Regressor):
         self,
         fit: Fit,
         unseen: Floats | None = None,  # (n_active, n) orthonormal directions to leave out of the covariance
+        noise_var: float | None = None,  # To report in place of the fit's own, in scaled units
     ) -> dict[str, Any]:
         posterior, plain, problem = fit.posterior, fit.plain_posterior, fit.posterior.problem
         active, scale = posterior.active, problem.coef_scale[posterior.active]
-        noise_var = float(self.noise_var or fit.noise_var * problem.y_scale**2)
+        noise_var = float(self.noise_var or (noise_var or fit.noise_var) * problem.y_scale**2)
         root = posterior.root if unseen is None else posterior.root - posterior.root @ unseen @ unseen.T
         uncertainty = _Uncertainty(
             active,
@@ -141,8 +139,10 @@ class BayesianRegressor(Regressor):
         X: Any,
         coef: Floats,
         intercept: Any,
-        doubts: Sequence[Any],  # For each target, what gives the `variance` of a new row. Empty if that is not wanted
-        reaches: Sequence[Any] = (),
+        uncertainties: Sequence[
+            Any
+        ],  # For each target, what gives the `variance` of a new row. Empty if that is not wanted
+        extrapolations: Sequence[Any] = (),
     ) -> Any:
         def by_target(columns: list[Any]) -> Any:
             return columns[0] if coef.ndim == 1 else np.stack(columns, axis=1)
@@ -153,12 +153,12 @@ class BayesianRegressor(Regressor):
             mean = X @ coef.T + intercept
         else:
             mean = by_target([table @ row for table, row in zip(tables, np.atleast_2d(coef), strict=True)]) + intercept
-        if reaches:
-            mean = mean - by_target([reach.overshoot(table) for reach, table in zip(reaches, tables, strict=True)])
-        if not doubts:
+        if extrapolations:
+            mean = mean - by_target([each.overshoot(table) for each, table in zip(extrapolations, tables, strict=True)])
+        if not uncertainties:
             return mean
-        parts = zip(doubts, tables, noises, strict=True)
-        return mean, np.sqrt(by_target([doubt.variance(table, noise) for doubt, table, noise in parts]))
+        parts = zip(uncertainties, tables, noises, strict=True)
+        return mean, np.sqrt(by_target([each.variance(table, noise) for each, table, noise in parts]))
 
     def intervals(self, level: float = 0.95) -> Floats:
         "The (low, high) ends of each coefficient's interval, on a last axis added to the shape of `coef_`."

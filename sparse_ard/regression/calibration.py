@@ -39,7 +39,7 @@ def planted_trials(
 
 
 def by_band(claims: pd.DataFrame) -> pd.DataFrame:
-    "For each band of probability, the columns in it, their mean probability, and the share that were true."
+    "For each band of probability, the columns in it, their mean probability, and the fraction that were true."
     bands = claims.groupby(
         pd.cut(claims["probability"], [0, 0.05, 0.2, 0.5, 0.8, 0.95, 1], include_lowest=True), observed=True
     )

@@ -127,7 +127,7 @@ def chain_target(
     target = Target(
         gram=gram,
         anchor=flip * anchor.spread(anchor.mean)[columns],
-        pull=flip * (problem.moment - anchor.mean @ anchor.rows)[columns],
+        pull=flip * (problem.moment - anchor.mean @ anchor.gram_rows)[columns],
         rss=float(anchor.rss),
         dof=float(max(problem.dof, 1)),
         noise_var=float(noise_var or 0),

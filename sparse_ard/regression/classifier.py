@@ -17,15 +17,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from ..checks import dense, is_lazy
+from .average import Average
 from .chain import Trace, working_columns
+from .credible import Presence
 from .inputs import check_new_table, check_rows, naming_bad_values
 from .logistic import Labelled, LogisticChain, LogisticTrace
-from .moments import Rows
+from .moments import Rows, repeats_of
 from .posterior import Posterior
 from .prior import SupportPrior
-from .problem import Problem, read_problems
+from .problem import Problem, read_problem, read_problems
 from .projection import closest_logistic, probabilities
-from .sampled import SamplesSupports
+from .sampled import SamplesSupports, warn_if_unsettled
 from .sampling import Draws, run_until_settled
 from .scikit import ScikitEstimator
 from .sequential import Objective
@@ -46,9 +48,9 @@ def _classes(y: Any) -> tuple[Any, Ints]:
 
 def _first_step(rows: Rows, labels: Ints, n_classes: int) -> tuple[Rows, Floats]:
     "The working response of each class that has a score, and every class's score without terms."
-    share = np.bincount(labels, rows.repeats, n_classes) / (len(labels) if rows.repeats is None else rows.repeats.sum())
-    response = ((labels[:, None] == np.arange(n_classes)) - share) / (share * (1 - share))
-    weights, base = np.full(len(labels), 0.25), np.log(share)
+    fraction = np.bincount(labels, rows.repeats, n_classes) / repeats_of(rows).sum()
+    response = ((labels[:, None] == np.arange(n_classes)) - fraction) / (fraction * (1 - fraction))
+    weights, base = np.full(len(labels), 0.25), np.log(fraction)
     return replace(rows, Y=response[:, int(n_classes == 2) :], weights=weights), base - base[0]
 
 
@@ -58,7 +60,7 @@ def _chains(
     columns = pd.unique(np.concatenate([working_columns(each, prior) for each in starts]))
     problem = starts[0][0].problem
     design = np.ascontiguousarray(((dense(rows.X[:, columns]) - problem.x_mean[columns]) / problem.x_scale[columns]).T)
-    repeats = np.ones(len(labels)) if rows.repeats is None else rows.repeats
+    repeats = repeats_of(rows)
     labelled = Labelled(design, labels, repeats, np.outer(base, np.ones(len(labels))))
     return [LogisticChain([each[i] for each in starts], prior, columns, labelled, rng) for i in (0, -1)], columns
 
@@ -160,8 +162,9 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
             run = Trace(trace.each[:, k], trace.mean[:, k], trace.var[:, k], np.ones(1)), error, n_sweeps
             units, cov = np.full(len(columns), 1 / problem.y_scale), chains[0].cov[k] + chains[1].cov[k]
             draws.append(Draws.of(starts[k][0], prior, columns, units, cov, run))
-        results = [self._averaged(problem, prior, source, each) for problem, each in zip(problems, draws, strict=True)]
-        self._average, self._presence = ([result[name] for result in results] for name in ("_average", "_presence"))
+        warn_if_unsettled(error, n_sweeps)
+        self._average = [Average.of(problem, each, source) for problem, each in zip(problems, draws, strict=True)]
+        self._presence = [Presence.of(problems[0], prior, each, source) for each in draws]
         self.inclusion_error_, self.n_sweeps_, self._x_scale = error, n_sweeps, problems[0].x_scale
         self._keep_averages(trace, problems[0], prior, columns, source)
         self._keep_one_model(rows, prior, draws)
@@ -183,12 +186,12 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
         self._coefs = (trace.coef[some][..., used] / problem.x_scale[self._used]).transpose(1, 2, 0).copy()
 
     def _keep_one_model(self, rows: Rows, prior: SupportPrior, draws: list[Draws]) -> None:
-        scores, problems, supports = rows.X @ self.mean_coef_.T + self.mean_intercept_, [], []
+        scores, supports = rows.X @ self.mean_coef_.T + self.mean_intercept_, []
         for k, each in enumerate(draws):
             rest = logsumexp(np.delete(scores, k, axis=1), axis=1) if len(draws) > 1 else 0.0
             size = np.abs(scores[:, k] - rest).clip(1e-2)
-            problems += read_problems(replace(rows, Y=scores[:, [k]], weights=np.tanh(size / 2) / (2 * size)), True)[0]
-            supports.append(one_model(problems[k], prior, each.inclusion, problems[k].y_scale ** -2).active)
+            problem = read_problem(replace(rows, Y=scores[:, [k]], weights=np.tanh(size / 2) / (2 * size)), True)
+            supports.append(one_model(problem, prior, each.inclusion, problem.y_scale**-2).active)
         self.coef_, self.intercept_ = closest_logistic(rows, supports, self._averaged_probabilities(rows.X))
         self.coef_[prior.sign * self.coef_ < 0] = 0.0
         self.coef_std_ = np.zeros(self.coef_.shape)

@@ -20,7 +20,7 @@ from ..runtime import Floats, Ints
 
 # %% ../../nbs/regression/52_dense.ipynb #91cdd52b
 _N_SCALES = 32  # Of `SCALES`. The last is least squares on all the columns, in all but name
-_EXACT = 1e-8  # A residual below this share of the target is lost in the subtractions here, and hides nothing
+_EXACT = 1e-8  # A residual below this fraction of the target is lost in the subtractions here, and hides nothing
 
 
 def _with_dense_part(

@@ -16,15 +16,15 @@ from ..runtime import Floats, Ints, kernel
 
 # %% ../../nbs/regression/41_dependence.ipynb #d7ea0ba2
 @kernel
-def _gains(gaps: Floats, rho: float, share: float, first_var: float, out: Floats) -> None:
+def _gains(gaps: Floats, rho: float, fraction: float, first_var: float, out: Floats) -> None:
     "Fill `out` (n_rows, 3) with how much of the shared part reaches each row, its gain and its variance."
     var = 0.0
     for i in range(len(gaps)):
         carry = rho if gaps[i] == 1 else 0.0 if gaps[i] == 0 else rho ** gaps[i]
-        var = first_var if i == 0 else carry * carry * var + share * (1 - carry * carry)
-        total = var + (1 - share)
+        var = first_var if i == 0 else carry * carry * var + fraction * (1 - carry * carry)
+        total = var + (1 - fraction)
         out[i, 0], out[i, 1], out[i, 2] = carry, var / total, total
-        var *= (1 - share) / total
+        var *= (1 - fraction) / total
 
 
 @kernel
@@ -71,17 +71,17 @@ class Filter(NamedTuple):
 
 @dataclass(frozen=True)
 class Fading:
-    "Noise whose correlation between rows of one group that are d apart is `share * rho**d`."
+    "Noise whose correlation between rows of one group that are d apart is `fraction * rho**d`."
 
     rho: float
-    share: float
+    fraction: float
     span: float = 0.0  # The number of rows that one error lasts for
     starts: tuple[int, ...] = ()  # Of batches that were found in the data, and that count as groups
 
     def filter(self, places: Places) -> Filter:
         gains, n_block = np.empty((len(places.gaps), 3)), np.ptp(places.positions) + 1
-        first_var = self.share * max(1.0, self.span / n_block)
-        _gains(places.split(self.starts).gaps, self.rho, self.share, first_var, gains)
+        first_var = self.fraction * max(1.0, self.span / n_block)
+        _gains(places.split(self.starts).gaps, self.rho, self.fraction, first_var, gains)
         return Filter(lambda matrix, rows, inverse: _kalman(matrix, rows, gains, inverse), gains[:, 2])
 
 # %% ../../nbs/regression/41_dependence.ipynb #df814341
@@ -90,7 +90,7 @@ def fading_costs(
     pair: Floats,  # (n_rows, 2) the residuals, and what any earlier filter made of a column of ones
     gaps: Floats,
     rhos: Floats,  # (n_trials,)
-    shares: Floats,  # (n_trials,)
+    fractions: Floats,  # (n_trials,)
 ) -> Floats:
     "−2 ln likelihood for each trial, up to a constant."
     # The trials advance side by side, since each row of one trial must wait for the row before it.
@@ -106,12 +106,12 @@ def fading_costs(
                 log_det[t], product[t] = log_det[t] + np.log(product[t]) if i else 0.0, 1.0
         value, unit = pair[i, 0], pair[i, 1]
         for t in range(len(rhos)):
-            prior = carry[t] ** 2 * (var[t] - shares[t]) + shares[t]
-            inverse = 1 / (prior + (1 - shares[t]))
+            prior = carry[t] ** 2 * (var[t] - fractions[t]) + fractions[t]
+            inverse = 1 / (prior + (1 - fractions[t]))
             surprise, one = value - carry[t] * shared[t], unit - carry[t] * shared_one[t]
             shared[t] = carry[t] * shared[t] + prior * inverse * surprise
             shared_one[t] = carry[t] * shared_one[t] + prior * inverse * one
-            var[t], product[t] = prior * inverse * (1 - shares[t]), product[t] * inverse
+            var[t], product[t] = prior * inverse * (1 - fractions[t]), product[t] * inverse
             squares[t] += surprise * surprise * inverse
             cross[t] += surprise * one * inverse
             ones[t] += one * one * inverse

@@ -24,17 +24,17 @@ def _slab(
 ) -> tuple[Floats, Floats]:
     "The cost of the coefficients under their prior, and their best ridges."
     nu, m = SLAB_DOF, np.maximum(width, 1)
-    share, size = (width > 0) / m, m * squares
+    fraction, size = (width > 0) / m, m * squares
     scales = SCALES[: np.searchsorted(SCALES, 1e3 * max(size.max(initial=0), n_rows))]
     spread = nu * scales + size[..., None]
     constant = 2 * (gammaln(nu / 2) - gammaln((nu + m) / 2)) - m * np.log(2 * m)
-    cost = ((share * (nu + m))[:, None] @ np.log(spread))[:, 0] + scale_costs(n_rows)[: len(scales)]
-    cost -= nu * share.sum(axis=1, keepdims=True) * np.log(nu * scales)
+    cost = ((fraction * (nu + m))[:, None] @ np.log(spread))[:, 0] + scale_costs(n_rows)[: len(scales)]
+    cost -= nu * fraction.sum(axis=1, keepdims=True) * np.log(nu * scales)
     least = cost.min(axis=1, keepdims=True)
     weights = np.exp((least - cost) / 2)
     total = weights.sum(axis=1, keepdims=True)
     ridge = m * (nu + m) * ((1 / spread) @ weights[..., None])[..., 0] / total
-    return (least - 2 * np.log(total))[:, 0] + (share * constant).sum(axis=1), ridge
+    return (least - 2 * np.log(total))[:, 0] + (fraction * constant).sum(axis=1), ridge
 
 
 def _residual_squares(problem: Problem, columns: Ints, sizes: Ints, gram: Floats, mean: Floats) -> Floats:

@@ -92,7 +92,7 @@ class Noise:
     def _traits(self, names: Sequence[str]) -> Iterator[str]:
         stages = list(self._model.dependence)
         if stages and isinstance(first := stages[0], Fading) and first.rho == 1 and not first.starts:
-            yield f"rows of a group share {100 * first.share:.0f} % of its variance"
+            yield f"rows of a group share {100 * first.fraction:.0f} % of its variance"
             del stages[0]
         if stages:
             n_jumps = len(stages[0].starts) if isinstance(stages[0], Fading) else 0

@@ -55,7 +55,7 @@ def _sweep(gram: Floats, price: Floats, coef: Floats, pull: Floats) -> None:
 
 # %% ../../nbs/regression/04_lasso.ipynb #b4378bdd
 @kernel
-def _settle(gram: Floats, price: Floats, coef: Floats, pull: Floats) -> None:
+def _conjugate_gradients(gram: Floats, price: Floats, coef: Floats, pull: Floats) -> None:
     n = len(coef)
     direction, change, zeros = np.zeros(n), np.zeros(n), np.zeros(n)
     goal, previous = 0.0, np.inf
@@ -95,7 +95,7 @@ def _descend(gram: Floats, moment: Floats, price: Floats, coef: Floats, tol: flo
         _sweep(gram, price, coef, pull)
         if duality_gap(coef, pull, moment, price, tol) <= tol:
             return n_iter
-        _settle(gram, price, coef, pull)
+        _conjugate_gradients(gram, price, coef, pull)
     return max_iter
 
 # %% ../../nbs/regression/04_lasso.ipynb #a80a89d5

@@ -13,26 +13,34 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import dense
-from .cells import FAR, MOST_ASIDE, Bulk, Fences, MostlyCodes, code_fences, far_rows, find_fences
-from .drivers import relative_var
-from .moments import Rows
-from sparse_ard.regression.refining import (
-    LEAST_SPARE,
-    Account,
-    Refiner,
-    design_of,
-    fit_line,
-    inverse_root,
+from sparse_ard.regression.cells import (
+    FAR,
+    MOST_ASIDE,
+    Bulk,
+    Fences,
+    MostlyCodes,
+    code_fences,
+    far_rows,
+    find_fences,
     some_columns,
 )
+from .drivers import relative_var
+from .moments import Rows, weights_of
+from .refining import NoiseFit, Refiner, design_of, enough_rows, fit_line, inverse_root
+from .sharing import Order
 from .tails import middle_of
-from .whitening import Whitener, weights_of, without
+from .whitening import Whitener, without
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/47_learning.ipynb #f2ce185a
 def _smoothness(values: Floats) -> Floats:
     "The correlation between neighbouring rows, for centred columns."
     return (values[1:] * values[:-1]).sum(axis=0) / (np.square(values).sum(axis=0) + 1e-300)
+
+
+def _smoothness_beside(y: Floats, X: Floats) -> Floats:
+    "The same once each column's regression on `y` is removed."
+    return _smoothness(X - np.outer(y, y @ X / (y @ y + 1e-300)))
 
 
 def sorted_by_target(rows: Rows, columns: Ints, are_series: bool = False) -> bool:
@@ -45,36 +53,39 @@ def sorted_by_target(rows: Rows, columns: Ints, are_series: bool = False) -> boo
     X = design_of(rows, np.arange(len(y)), columns, centre=True)[0][:, :-2]
     root = inverse_root(X.T @ X)
     fitted_steps = np.diff(X @ (root.T @ (root @ (y @ X))))
-    left = np.sort(_smoothness(X - np.outer(y, y @ X / (y @ y))))
+    left = np.sort(_smoothness_beside(y, X))
     rough = left[(len(left) - 1) // 2] < 1 / 2 if one_way else left[-1] < smoothness / 2
     return bool(rough and steps @ fitted_steps < fitted_steps @ fitted_steps / 2)
 
 # %% ../../nbs/regression/47_learning.ipynb #289da64a
-def columns_are_series(values: Floats, y: Floats) -> bool:
-    "Whether most columns are smooth even once their regression on `y` is removed."
-    table = np.column_stack([values[:_GLANCE, some_columns(values)], y[:_GLANCE]]).astype(float)
-    table -= table.mean(axis=0)
-    X, y = table[:, :-1], table[:, -1]
-    return bool(X.size and middle_of(_smoothness(X - np.outer(y, y @ X / (y @ y + 1e-300)))) > 1 / 2)
-
-
-_GLANCE = 256  # Rows
+_N_FIRST = 256  # Rows, which are enough to tell series
 _SHORT = 50  # Rows: the usual least for fitting a time series
 _MOST_FILLED = 2**26  # Entries: 0.5 GB
 
 
+def columns_are_series(values: Floats, y: Floats) -> bool:
+    "Whether most columns are smooth even once their regression on `y` is removed."
+    table = np.column_stack([values[:_N_FIRST, some_columns(values)], y[:_N_FIRST]]).astype(float)
+    table -= table.mean(axis=0)
+    return bool(values.size and middle_of(_smoothness_beside(table[:, -1], table[:, :-1])) > 1 / 2)
+
+
+def _order(rows: Rows, columns: Ints, values: Floats, n_rows: int, whole: bool) -> Order:
+    if sparse.issparse(rows.X) and n_rows * rows.X.shape[1] > _MOST_FILLED:
+        return Order(n_rows, matters=False)
+    are_series = columns_are_series(values, rows.Y[:, 0])
+    is_short = len(rows.Y) < _SHORT and rows.groups is None and not are_series
+    plausible = not is_short or _smoothness(rows.Y - rows.Y.mean()).item() > np.sqrt(1 / 2)
+    matters, positions = plausible and not sorted_by_target(rows, columns, are_series), rows.numbers if whole else None
+    return Order(n_rows, matters, are_series, positions, rows.X[:, columns], values[:, some_columns(values)])
+
+
 def make_refiner(rows: Rows, columns: Ints, n_rows: int, whole: bool, centre: bool, adaptive: bool) -> Refiner:
-    "A `Refiner` for rows on which plain least squares chose `columns`."
+    "A `Refiner` for the `whole` of a table of `n_rows`, or a sample, on which plain least squares chose `columns`."
     is_sparse = sparse.issparse(rows.X)
     examined, values = (columns, dense(rows.X[:, columns])) if is_sparse else (np.arange(rows.X.shape[1]), rows.X)
-    in_order = adaptive and not (is_sparse and n_rows * rows.X.shape[1] > _MOST_FILLED)
-    are_series = in_order and columns_are_series(values, rows.Y[:, 0])
-    if len(rows.Y) < _SHORT and rows.groups is None and not are_series:
-        in_order = in_order and _smoothness(rows.Y - rows.Y.mean()).item() > np.sqrt(1 / 2)
-    in_order = in_order and not sorted_by_target(rows, columns, are_series)
-    return Refiner(
-        rows, n_rows, columns, examined, values, Bulk.of(values), whole, centre, adaptive, in_order, are_series
-    )
+    order = _order(rows, columns, values, n_rows, whole) if adaptive else Order(n_rows, matters=False)
+    return Refiner(rows, order, examined, values, Bulk.of(values), centre, adaptive)
 
 # %% ../../nbs/regression/47_learning.ipynb #b82d3a98
 Choose = Callable[[Rows], Ints]  # The columns of the best model for rows whose noise is plain
@@ -83,7 +94,7 @@ Choose = Callable[[Rows], Ints]  # The columns of the best model for rows whose 
 def _unexplained(fences: Fences, refiner: Refiner, columns: Ints) -> Fences:
     "`fences`, less those of plainly chosen `columns` whose slope is the same without the wild cells."
     rows, kept = refiner.rows, np.flatnonzero(~fences.crossed(refiner.rows.X))
-    if not np.isin(fences.columns, columns).any() or len(kept) < len(columns) + refiner.centre + LEAST_SPARE:
+    if not np.isin(fences.columns, columns).any() or not enough_rows(len(kept), columns, refiner.centre):
         return fences
     whole, bulk = (fit_line(rows, some, columns, refiner.centre, Whitener()) for some in (np.arange(len(rows.Y)), kept))
     noise_var = np.mean((weights_of(rows) * bulk.residual(rows) ** 2)[kept])
@@ -139,22 +150,23 @@ _CONVINCING = 2 * np.log(20)
 _MOST_SEARCHES = 3
 
 
-def _cautious(accounts: list[Account]) -> Account:
-    "Of the accounts that the best one does not rule out, the one with the fewest terms."
-    least = min(account.cost for account in accounts)
-    tenable = [account for account in accounts if account.cost <= least + _CONVINCING]
-    return min(tenable, key=lambda account: (len(account.columns), account.cost))
+def _cautious(fits: list[NoiseFit]) -> NoiseFit:
+    "Of the fits that the best one does not rule out, the one with the fewest terms."
+    least = min(fit.cost for fit in fits)
+    tenable = [fit for fit in fits if fit.cost <= least + _CONVINCING]
+    return min(tenable, key=lambda fit: (len(fit.columns), fit.cost))
 
 
 def _pulled_in(noise: Whitener, rows: Rows) -> Rows:
     "`rows` with no residual beyond the cut, and without those that hold a wild cell."
     residual = noise.line.residual(rows)
-    cut = noise.strays.cut * np.sqrt(relative_var(noise.drivers, rows) / weights_of(rows))
+    cut = noise.raw_tails.cut * np.sqrt(relative_var(noise.drivers, rows) / weights_of(rows))
     Y = rows.Y - (residual - residual.clip(-cut, cut))[:, None]
     return without(replace(rows, Y=Y), noise.fences.crossed(rows.X))
 
 
-def _acquit(best: Account, refiner: Refiner) -> Account:
+def _lift_followed_fences(best: NoiseFit, refiner: Refiner) -> NoiseFit:
+    "`best`, without any fence whose wild cells the target follows."
     noise, rows = best.noise, refiner.rows
     coef = np.zeros(rows.X.shape[1])
     coef[best.columns] = noise.line.slopes.coef
@@ -167,10 +179,10 @@ def _acquit(best: Account, refiner: Refiner) -> Account:
     return refiner.refine(noise, np.flatnonzero(~noise.wild(rows)), best.columns, n_rounds=1)
 
 # %% ../../nbs/regression/47_learning.ipynb #0a08747d
-_CHEAP = 0.02  # The share of rows whose loss widens an error bar by one per cent
+_CHEAP = 0.02  # The fraction of rows whose loss widens an error bar by one per cent
 
 
-def _release(best: Account, refiner: Refiner, used: Ints) -> Account:
+def _lift_idle_fences(best: NoiseFit, refiner: Refiner, used: Ints) -> NoiseFit:
     "`best`, without any fence that costs many rows and guards a column that is not `used`."
     fences = best.noise.fences
     costly = ~np.isin(fences.columns, used) & ((fences.excess(refiner.rows.X) != 0).mean(axis=0) > _CHEAP)
@@ -180,31 +192,37 @@ def _release(best: Account, refiner: Refiner, used: Ints) -> Account:
     return refiner.refine(noise, np.flatnonzero(~noise.wild(refiner.rows)), best.columns, n_rounds=1)
 
 
-def learn_noise(refiner: Refiner, columns: Ints, choose: Choose) -> tuple[Account, Ints] | None:
-    "The best account, and the columns that it or the first start chose. None if there are too few rows to tell."
-
-    def can_fit(n_kept: int, terms: Ints) -> bool:
-        return n_kept >= len(terms) + refiner.centre + LEAST_SPARE
-
-    starts = (start for start in _starts(refiner, columns, choose) if can_fit(int(np.sum(~start[1])), start[2]))
-    accounts = [refiner.refine(noise, np.flatnonzero(~aside), terms) for noise, aside, terms in starts]
-    if not accounts:
-        return None
-    best = _cautious(accounts)
-    if len(best.kept) + 2 <= np.sum(~best.noise.fences.crossed(refiner.rows.X)):
-        terms = np.union1d(best.columns, choose(_pulled_in(best.noise, refiner.rows)))
-        if len(terms) > len(best.columns) and can_fit(len(best.kept), terms):
-            accounts.append(refiner.refine(best.noise, best.kept, terms, n_rounds=3))
-            best = _cautious(accounts)
+def _search_again(fits: list[NoiseFit], refiner: Refiner, choose: Choose) -> NoiseFit:
+    "The best fit, after searches under the noise of the best so far. They are added to `fits`."
+    best, rows = _cautious(fits), refiner.rows
+    if len(best.kept) + 2 <= np.sum(~best.noise.fences.crossed(rows.X)):
+        terms = np.union1d(best.columns, choose(_pulled_in(best.noise, rows)))
+        if len(terms) > len(best.columns) and enough_rows(len(best.kept), terms, refiner.centre):
+            fits.append(refiner.refine(best.noise, best.kept, terms, n_rounds=3))
+            best = _cautious(fits)
     for _ in range(_MOST_SEARCHES):
-        if not best.noise.reweights and len(best.kept) == len(refiner.rows.Y):
+        if not best.noise.reweights and len(best.kept) == len(rows.Y):
             break
-        terms = choose(best.noise.clean(refiner.rows))
-        if np.array_equal(terms, best.columns) or not can_fit(len(best.kept), terms):
+        terms = choose(best.noise.clean(rows))
+        if np.array_equal(terms, best.columns) or not enough_rows(len(best.kept), terms, refiner.centre):
             break
-        accounts.append(refiner.refine(best.noise, best.kept, terms))
-        if (best := _cautious(accounts)) is not accounts[-1]:
+        fits.append(refiner.refine(best.noise, best.kept, terms))
+        if (best := _cautious(fits)) is not fits[-1]:
             break
+    return best
+
+
+def learn_noise(refiner: Refiner, columns: Ints, choose: Choose) -> tuple[NoiseFit, Ints] | None:
+    "The best fit, and the columns that it or the first start chose. None if there are too few rows to tell."
+    fits = [
+        refiner.refine(noise, np.flatnonzero(~aside), terms)
+        for noise, aside, terms in _starts(refiner, columns, choose)
+        if enough_rows(int(np.sum(~aside)), terms, refiner.centre)
+    ]
+    if not fits:
+        return None
+    best = _search_again(fits, refiner, choose)
+    used = np.union1d(fits[0].columns, best.columns)
     if len(best.noise.fences.columns):
-        best = _release(_acquit(best, refiner), refiner, np.union1d(accounts[0].columns, best.columns))
-    return best, np.union1d(accounts[0].columns, best.columns)
+        best = _lift_idle_fences(_lift_followed_fences(best, refiner), refiner, used)
+    return best, used

@@ -94,13 +94,13 @@ def _rescore(rows: Labelled, c: int, coef: Floats, centre: Floats, level: float)
 
 # %% ../../nbs/regression/60_logistic.ipynb #d69fe03b
 @kernel
-def _stretch(rows: Labelled, factor: float, log_odds: float) -> bool:
+def _rescale(rows: Labelled, factor: float, log_odds: float) -> bool:
     "Multiply the scores by `factor` if that raises the log-likelihood by more than `-log_odds`."
-    scores, stretched = rows.scores, np.empty((len(rows.scores), 1))
+    scores, rescaled = rows.scores, np.empty((len(rows.scores), 1))
     for i in range(len(rows.labels)):
         for c in range(len(scores)):
-            stretched[c, 0] = factor * scores[c, i]
-        gain = (factor - 1) * scores[rows.labels[i], i] - _log_sum(stretched, 0, -1) + _log_sum(scores, i, -1)
+            rescaled[c, 0] = factor * scores[c, i]
+        gain = (factor - 1) * scores[rows.labels[i], i] - _log_sum(rescaled, 0, -1) + _log_sum(scores, i, -1)
         log_odds += rows.repeats[i] * gain
     if log_odds > 0:
         scores *= factor
@@ -162,10 +162,10 @@ class LogisticChain:
                 coef[at, k], intercept[at, k] = state.drawn, _rescore(rows, c, state.drawn, centre, level)
                 penalty += float(state.ridge @ state.drawn**2)
                 n_free += int(np.count_nonzero(state.ridge))
-            if n_scores > 1:  # The scores' common level is arbitrary, and must not be stretched
+            if n_scores > 1:  # The scores' common level is arbitrary, and must not be rescaled
                 rows.scores[:] -= intercept[at].mean()
             factor = math.exp(step)
-            if _stretch(rows, factor, luck + n_free * step - (factor**2 - 1) * penalty / 2):
+            if _rescale(rows, factor, luck + n_free * step - (factor**2 - 1) * penalty / 2):
                 for state in self.states:
                     state.coef[:] *= factor
         anywhere = np.where(mean[:, :-1].any(axis=1), 1.0, each[:, -1])

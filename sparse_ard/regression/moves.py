@@ -89,7 +89,7 @@ def draw_chance(
         odds = _odds(precision, pull, ridge, sign, noise_var, cost)
     return 1.0 if target.held[j] else odds / (1 + odds), ridge
 
-
+# %% ../../nbs/regression/33_moves.ipynb #c85f6356
 @subroutine
 def _above(low: float, rng: Generator) -> float:
     "How far a standard normal lies above `low`, given that it does."
@@ -98,7 +98,7 @@ def _above(low: float, rng: Generator) -> float:
         if excess > 0 and (low < 0.5 or excess * excess < 2 * rng.standard_exponential()):
             return excess
 
-# %% ../../nbs/regression/33_moves.ipynb #c85f6356
+
 @subroutine
 def replace_term(
     target: Target, state: State, work: Workspace, old: int, new: int, ridge: float, noise_var: float, rng: Generator

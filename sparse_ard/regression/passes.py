@@ -14,23 +14,23 @@ from scipy import sparse
 
 from ..checks import dense, is_lazy
 from .cells import GAP
-from .moments import Rows, shifted_block
+from .moments import Rows, mass_of, repeats_of, shifted_block
 from .refining import Refiner
 from .sandwich import coloured_products
 from .whitening import Whitener, dense_block, present, without
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/regression/49_passes.ipynb #11d0d2d6
-_N_STRETCHES, _STRETCH = 32, 256
+_N_SEGMENTS, _SEGMENT = 32, 256
 _CHEAP_TO_FILL = 2**20  # Entries of a sparse sample
 
 
 def sample_of(rows: Rows) -> Rows:
-    "In memory: all the rows, or stretches of them."
+    "In memory: all the rows, or segments of them."
     n_rows, n_features = rows.X.shape
-    length = max(_STRETCH // (1 if n_features <= 64 else 2), 2 * n_features // _N_STRETCHES)  # Mostly within 4 MB
-    if n_rows > _N_STRETCHES * max(length, _STRETCH):
-        starts = ((np.arange(_N_STRETCHES) + 0.5) * n_rows / _N_STRETCHES - length / 2).astype(int)
+    length = max(_SEGMENT // (1 if n_features <= 64 else 2), 2 * n_features // _N_SEGMENTS)  # Mostly within 4 MB
+    if n_rows > _N_SEGMENTS * max(length, _SEGMENT):
+        starts = ((np.arange(_N_SEGMENTS) + 0.5) * n_rows / _N_SEGMENTS - length / 2).astype(int)
         rows = rows[(starts[:, None] + np.arange(length)).ravel()]
     if is_lazy(rows.X):
         from dask import compute
@@ -51,7 +51,7 @@ def once_each(rows: Rows) -> Rows:
     if not len(same):
         return rows
     firsts = np.delete(np.arange(len(rows.Y)), same)
-    repeats = np.add.reduceat(np.ones(len(rows.Y)) if rows.repeats is None else rows.repeats, firsts)
+    repeats = np.add.reduceat(repeats_of(rows), firsts)
     return replace(rows[firsts], repeats=repeats)
 
 
@@ -140,7 +140,7 @@ def read_block(
     wild, block = block[np.flatnonzero(is_wild)], without(block, is_wild)
     cells = np.column_stack([np.zeros(len(wild.Y)), noise.fences.excess(wild.X) != 0])
     named = np.column_stack([wild.numbers, np.append(-1, noise.fences.columns)[cells.argmax(axis=1)]])
-    mass = np.ones(len(is_wild)) if block.mass is None else block.mass
+    mass = mass_of(block)
     found = Reading([named], np.hstack([mass @ block.X, mass @ block.Y, mass.sum()]))
     if wanted == "sandwich":
         return replace(found, moments=block.moments(centre), meat=_meat(block, noise, about))

@@ -16,7 +16,7 @@ from ..checks import check_choice, check_count
 from .base import Regressor, warn_unconverged
 from .inputs import by_column, check_amounts, check_rows, column_names, naming_bad_values
 from .lasso import LASSO_SOLVERS, solve_lasso
-from .problem import Problem, read_problems
+from .problem import Problem, read_problem
 from .scikit import ScikitRegressor
 from ..runtime import Floats, Progress
 from ..summary import ShowsSummary, Summary
@@ -35,7 +35,7 @@ class WeightedLasso(ScikitRegressor, Regressor):
     max_iter : int, default=1000
         The most sweeps, or tens of FISTA steps, for each working set of columns.
     tol : float, default=1e-9
-        The duality gap at which to stop, as a share of the target's sum of squares.
+        The duality gap at which to stop, as a fraction of the target's sum of squares.
     warm_start, n_jobs, progress
         As for `SparseARD`.
 
@@ -95,7 +95,7 @@ class LassoPath(ShowsSummary):
 
     penalties: Floats  # (n_penalties,) falling
     coefs: Floats  # (n_penalties, n_features) in the columns' own units
-    gaps: Floats  # (n_penalties,) duality gaps, as a share of the target's sum of squares
+    gaps: Floats  # (n_penalties,) duality gaps, as a fraction of the target's sum of squares
     names: tuple[str, ...]  # Of the columns
     sizes: Floats  # (n_features,) each column's root mean square, which is its standard deviation if it is centred
 
@@ -167,7 +167,7 @@ def lasso_path(
     if rows.Y.shape[1] != 1:
         raise ValueError(f"y has {rows.Y.shape[1]} targets. lasso_path takes one: call it for each.")
     with naming_bad_values(lasso, rows):
-        problem = read_problems(rows, centre=False)[0][0]
+        problem = read_problem(rows, centre=False)
     prices = lasso._prices("weights", 1.0 if weights is None else weights, problem)
     if penalties is None:
         penalties = _highest_penalty(problem, prices) * np.geomspace(1, eps, n_penalties)

@@ -35,7 +35,7 @@ class Posterior:
     noise_var: float
     mean: Floats  # (n_active,)
     rss: float
-    rows: Floats  # (n_active, n_features) of the Gram matrix
+    gram_rows: Floats  # (n_active, n_features)
     root: Floats  # (n_active, n_active) triangular, with root.T @ root = A⁻¹
 
     def spread(self, values: Any, elsewhere: float = 0) -> Any:
@@ -55,7 +55,7 @@ class Posterior:
 
     @property
     def precision(self) -> Floats:
-        return (self.rows[:, self.active] + np.diag(self.ridge)) / self.noise_var
+        return (self.gram_rows[:, self.active] + np.diag(self.ridge)) / self.noise_var
 
     @property
     def misfit(self) -> float:
@@ -71,10 +71,10 @@ class Posterior:
 
     @cached_property
     def leftover(self) -> Leftover:
-        whitened = self.root @ self.rows
+        whitened = self.root @ self.gram_rows
         s = 1 - np.einsum("ij,ij->j", whitened, whitened)
         s[self.active] = self.ridge * (1 - self.var / self.prior_var)  # The same, without cancellation
-        return Leftover(self.root.T @ whitened, s, self.problem.moment - self.mean @ self.rows)
+        return Leftover(self.root.T @ whitened, s, self.problem.moment - self.mean @ self.gram_rows)
 
 # %% ../../nbs/regression/05_posterior.ipynb #47bf837f
 _SMALL = 48

@@ -98,5 +98,5 @@ SCALES = 2.0 ** np.arange(90)  # Up to a fit that is exact to rounding
 def scale_costs(n_rows: float) -> Floats:
     "The prior cost of each of `SCALES`."
     size = np.sqrt(SCALES / max(n_rows, 1))
-    share = size / (1 + size**2)
-    return -2 * np.log(share / share.sum())
+    fraction = size / (1 + size**2)
+    return -2 * np.log(fraction / fraction.sum())

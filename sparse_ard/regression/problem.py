@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ROUNDING', 'LEAST_RSS', 'MAX_STORED_COLUMNS', 'Problem', 'UnusableColumn', 'problems_from_moments',
-           'room_for_moments', 'read_problems']
+           'room_for_moments', 'read_problems', 'read_problem']
 
 # %% ../../nbs/regression/03_problem.ipynb #4d983829
 from contextlib import AbstractContextManager
@@ -46,9 +46,9 @@ class Problem:
     target: int  # Which column of `rows.Y`
 
     @staticmethod
-    def from_rows(X: Any, y: Floats, sample_weight: Floats | None = None, fit_intercept: bool = True) -> "Problem":
+    def from_rows(X: Any, y: Floats, fit_intercept: bool = True) -> "Problem":
         "The problem for a table (n_rows, n_features) and one target (n_rows,)."
-        return read_problems(Rows(X, y[:, None], sample_weight), fit_intercept)[0][0]
+        return read_problem(Rows(X, y[:, None]), fit_intercept)
 
     @cached_property
     def first_twin(self) -> Ints:
@@ -217,3 +217,8 @@ def read_problems(
     with room_for_moments(rows):
         moments = rows.moments(centre)
         return problems_from_moments(moments, n_features, centre, rows), moments
+
+
+def read_problem(rows: Rows, centre: bool) -> Problem:
+    "The problem of rows that have one target."
+    return read_problems(rows, centre)[0][0]

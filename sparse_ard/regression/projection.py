@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..checks import dense
-from .moments import Rows
+from .moments import Rows, repeats_of
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/regression/61_projection.ipynb #ae50594f
@@ -34,7 +34,7 @@ def closest_logistic(
     n_scores, columns = len(supports), np.concatenate(supports)
     score = np.concatenate([np.repeat(np.arange(n_scores), list(map(len, supports))), np.arange(n_scores)])
     table = dense(rows.X[:, columns]).astype(float)
-    repeats = np.ones(len(wanted)) if rows.repeats is None else rows.repeats
+    repeats = repeats_of(rows)
     mean, std = table.mean(axis=0), table.std(axis=0)
     design = np.hstack([(table - mean) / std, np.ones((len(table), n_scores))])
     member = score == np.arange(n_scores)[:, None]

@@ -112,22 +112,6 @@ class Draws:
             variances[:, levels] = present * np.abs(within.diagonal()[levels]) / present.mean(axis=0)
         return Draws(by_term[prior.term], columns, means, variances, within, noise.mean(), error, n_sweeps)
 
-    def spread(self, values: Floats) -> Floats:
-        "One value for each column seen, laid out over all the columns."
-        everywhere = np.zeros(len(self.inclusion))
-        everywhere[self.columns] = values
-        return everywhere
-
-    @property
-    def mean(self) -> Floats:
-        "Each coefficient's mean over the models."
-        return self.spread(self.means.mean(axis=0))
-
-    @property
-    def var(self) -> Floats:
-        "Its variance within the models, plus that between them."
-        return self.spread(self.vars.mean(axis=0) + self.means.var(axis=0))
-
 # %% ../../nbs/regression/35_sampling.ipynb #6800ab60
 _FIRST_LOOK = 16  # Rounds of each chain
 _FIRST_LOOK_WITH_SIGNS = 128  # A signed coefficient is known only from its draws

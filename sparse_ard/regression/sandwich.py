@@ -16,15 +16,15 @@ from scipy.special import chdtrc
 from ..checks import dense
 from .dependence import whiten
 from .drivers import relative_var
-from .moments import Moments, Rows
-from .refining import LEAST_SPARE, Account, Refiner, design_of, fit_line, inverse_root
+from .moments import Moments, Rows, mass_of
+from .refining import NoiseFit, Refiner, design_of, enough_rows, fit_line, inverse_root
 from .whitening import Whitener
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/regression/48_sandwich.ipynb #2d80ccd5
 def coloured_products(noise: Whitener, rows: Rows, kept: Ints, design: Any, observed: bool = False) -> Floats:
     "M for a `design` on the `kept` rows. If `observed`, each row's variance is its own squared surprise."
-    root_mass = np.ones((len(kept), 1)) if rows.mass is None else np.sqrt(rows.mass[kept, None])
+    root_mass = np.sqrt(mass_of(rows)[kept, None])
     design = (
         sparse.csr_array(design) * root_mass if sparse.issparse(design) else np.multiply(design, root_mass, order="C")
     )
@@ -38,57 +38,57 @@ def coloured_products(noise: Whitener, rows: Rows, kept: Ints, design: Any, obse
 # %% ../../nbs/regression/48_sandwich.ipynb #f47b5612
 _LEVEL = 0.005  # Of each test
 _LEAST_GAIN = 2.0
-_LEAST_DIFFERENCE = 0.25  # Of two variances that are both estimates, as a share of the larger
+_LEAST_DIFFERENCE = 0.25  # Of two variances that are both estimates, as a fraction of the larger
 
 
-def _bends(refiner: Refiner, account: Account) -> bool:
-    rows, (noise, kept, _), n = refiner.rows, account, len(account.columns)
+def _bends(refiner: Refiner, fit: NoiseFit) -> bool:
+    rows, (noise, kept, _), n = refiner.rows, fit, len(fit.columns)
     if not n:
         return False
-    design = design_of(rows, kept, account.columns, refiner.centre)[0][:, :-1]
+    design = design_of(rows, kept, fit.columns, refiner.centre)[0][:, :-1]
     straight = np.column_stack([design[:, :n], design[:, :n] @ noise.line.slopes.coef])
     table = noise.standardise(np.hstack([design, np.abs(straight - np.median(straight, axis=0))]), rows, kept)
     standard = noise.standard(rows, kept)
-    table *= noise.counts(standard)[:, None]
+    table *= noise.ordinary(standard)[:, None]
     design, bends = np.split(table, [design.shape[1]], axis=1)
     basis = design @ inverse_root(design.T @ design).T
-    left, pseudo = bends - basis @ (basis.T @ bends), noise.pseudo(standard) * noise.counts(standard)
+    left, pseudo = bends - basis @ (basis.T @ bends), noise.pseudo(standard)
     # A column of two values has no bend, and leaves only rounding.
     lengths = np.square(left).sum(axis=0) + 1e-8 * np.square(bends).sum(axis=0) + 1e-300
     z_squared = (pseudo @ left) ** 2 / lengths / (pseudo @ pseudo / (len(kept) - design.shape[1]))
     return bool((n + 1) * chdtrc(1, z_squared.max()) < _LEVEL)
 
 
-def worth_whitening(refiner: Refiner, account: Account, columns: Ints) -> bool:
+def worth_whitening(refiner: Refiner, fit: NoiseFit, columns: Ints) -> bool:
     "Whether whitening estimates the same coefficients of `columns` as least squares does, and much better."
-    rows, (noise, kept, _), n = refiner.rows, account, len(columns)
-    if _bends(refiner, account):
+    rows, (noise, kept, _), n = refiner.rows, fit, len(columns)
+    if _bends(refiner, fit):
         return False
-    if not n or len(kept) < n + refiner.centre + LEAST_SPARE:
+    if not n or not enough_rows(len(kept), columns, refiner.centre):
         return True
     plain, whitened = (fit_line(rows, kept, columns, refiner.centre, model) for model in (Whitener(), noise))
     design = design_of(rows, kept, columns, refiner.centre)[0][:, :n]
-    gram = design.T @ (design if rows.mass is None else design * rows.mass[kept, None])
+    gram = design.T @ (design * mass_of(rows)[kept, None])
     # In these units the covariance of least squares is the identity.
     to_unit = inverse_root(coloured_products(noise, rows, kept, design, observed=True)) @ gram
     standard = noise.standard(rows, kept)
-    pseudo, root = noise.pseudo(standard) * noise.counts(standard), to_unit @ whitened.root[:, :n].T
+    pseudo, root = noise.pseudo(standard), to_unit @ whitened.root[:, :n].T
     noise_var = pseudo @ pseudo / (len(kept) - len(noise.line.root)) * noise.tails.weights(standard).mean()
-    shares, directions = np.linalg.eigh(noise_var * root @ root.T)
+    ratios, directions = np.linalg.eigh(noise_var * root @ root.T)
     step = directions.T @ to_unit @ (plain.slopes.coef - whitened.slopes.coef)
-    agree = chdtrc(n, step**2 @ (1 / np.maximum(1 - shares, _LEAST_DIFFERENCE))) > _LEVEL
-    resolved = shares[shares > 1e-9]
+    agree = chdtrc(n, step**2 @ (1 / np.maximum(1 - ratios, _LEAST_DIFFERENCE))) > _LEVEL
+    resolved = ratios[ratios > 1e-9]
     return bool(agree and np.log(resolved).sum() <= -len(resolved) * np.log(_LEAST_GAIN))
 
 
-def about_least_squares(refiner: Refiner, account: Account, columns: Ints) -> Account:
+def about_least_squares(refiner: Refiner, fit: NoiseFit, columns: Ints) -> NoiseFit:
     "The noise about the least-squares line on `columns`."
-    if account.noise.dependence:  # Terms that only the plain fit wanted would soak it up, and hide it
-        columns = account.columns
-    if len(account.kept) < len(columns) + refiner.centre + LEAST_SPARE:
-        return account
-    line = fit_line(refiner.rows, account.kept, columns, refiner.centre, Whitener())
-    return refiner.update(replace(account.noise, line=line), account.kept)
+    if fit.noise.dependence:  # Terms that only the plain fit wanted would soak it up, and hide it
+        columns = fit.columns
+    if not enough_rows(len(fit.kept), columns, refiner.centre):
+        return fit
+    line = fit_line(refiner.rows, fit.kept, columns, refiner.centre, Whitener())
+    return refiner.update(replace(fit.noise, line=line), fit.kept)
 
 # %% ../../nbs/regression/48_sandwich.ipynb #7694dd11
 def sandwiched(moments: Moments, meat: Floats, noise_var: float, centre: bool) -> Moments:
@@ -102,7 +102,7 @@ def sandwiched(moments: Moments, meat: Floats, noise_var: float, centre: bool) -
     inflation, directions = np.linalg.eigh(to_basis @ meat @ to_basis.T / noise_var)
     table = directions.T @ to_basis @ scatter[:n]
     lost = np.sqrt(1 - 1 / np.maximum(inflation, 1))[:, None] * table
-    # Columns can soak up far more than their share of dependent noise, so the rest of it is restored.
+    # Columns can soak up far more than their part of dependent noise, so the rest of it is restored.
     rss, spare = scatter[n, n] - table[:, n] @ table[:, n], moments.tally.n_rows - centre - len(table)
     scatter = scatter - lost.T @ lost
     scatter[n, n] += max(spare * noise_var - rss, 0)

@@ -6,14 +6,17 @@
 __all__ = ['Found', 'find_batches', 'find_jumps', 'Order', 'learn_dependence']
 
 # %% ../../nbs/regression/42_sharing.ipynb #64897269
-from dataclasses import replace
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
+from ..checks import dense
 from .dependence import Autoregression, Dependence, Fading, Places, fading_costs, n_before, whiten
-from .tails import CHARGE
+from .tails import MEDIAN_SQUARE, TRAIT_COST
 from ..runtime import Floats, Ints, kernel
 
 # %% ../../nbs/regression/42_sharing.ipynb #8b36bb6a
@@ -26,11 +29,11 @@ class Found(NamedTuple):
 
     model: Dependence
     gain: float
-    charge: float
+    prior_cost: float
 
     @property
-    def profit(self) -> float:
-        return self.gain - self.charge
+    def net_gain(self) -> float:
+        return self.gain - self.prior_cost
 
 
 def _hints_at_dependence(residual: Floats) -> bool:
@@ -57,7 +60,7 @@ def _fit_fading(pair: Floats, gaps: Floats, n_rows: int, lasting: bool) -> tuple
     found = costs(points, signs)
     best = 1 + found[1:].argmin()
     point, sign, gain, step = points[best], signs[best], found[0] - found[best], 1.0
-    while gain > (0 if lasting else CHARGE / 4) and step > 0.2:
+    while gain > (0 if lasting else TRAIT_COST / 4) and step > 0.2:
         points = np.minimum(np.maximum(point + step * _COMPASS, (-2, -longest)), (longest + 5, _MOST_LOG_ODDS))
         near = costs(points, sign)
         if near.min() < near[0] - 0.05:
@@ -79,10 +82,10 @@ def _mark_jumps(sums: Floats, least_gain: float, is_start: Ints) -> None:
             stop += 1
         best, place = least_gain, 0
         for i in range(first + 1, stop):
-            share, squares = (i - first) / (stop - first), 0.0
+            fraction, squares = (i - first) / (stop - first), 0.0
             for j in range(sums.shape[1]):
-                squares += (sums[i, j] - sums[first, j] - share * (sums[stop, j] - sums[first, j])) ** 2
-            gain = squares / (share * (stop - i))
+                squares += (sums[i, j] - sums[first, j] - fraction * (sums[stop, j] - sums[first, j])) ** 2
+            gain = squares / (fraction * (stop - i))
             if gain > best:
                 best, place = gain, i
         if place:
@@ -105,7 +108,7 @@ def find_batches(X: Floats) -> Ints:
 def find_jumps(X: Floats) -> Ints:
     "The rows at which the columns of `X` together take a far longer step than usual."
     steps = np.diff(X, axis=0) ** 2
-    usual = np.median(steps, axis=0) / 0.45  # A normal's median square
+    usual = np.median(steps, axis=0) / MEDIAN_SQUARE
     squares = (steps[:, usual > 0] / usual[usual > 0]).sum(axis=1)
     return 1 + np.flatnonzero(squares > chdtri(max(np.count_nonzero(usual), 1), 1 / len(X)))
 
@@ -121,7 +124,7 @@ def _hints_at_seasons(residual: Floats) -> bool:
 
 def _fit_autoregression(residual: Floats, gaps: Floats) -> Found:
     before, forward, backward = n_before(gaps), residual, residual
-    partials, gain, best = list[float](), 0.0, Found(Autoregression(()), 0.0, CHARGE)
+    partials, gain, best = list[float](), 0.0, Found(Autoregression(()), 0.0, TRAIT_COST)
     for lag in range(1, min(_MOST_LAGS, before.max() // 4) + 1):
         usable = before[lag:] >= lag
         forward, backward = forward[1:] * usable, backward[:-1] * usable
@@ -129,24 +132,34 @@ def _fit_autoregression(residual: Floats, gaps: Floats) -> Found:
         forward, backward = forward - partial * backward, backward - partial * forward
         partials.append(partial)
         gain -= np.count_nonzero(usable) * np.log1p(-partial * partial)
-        if gain - (charge := CHARGE + lag * np.log(len(gaps))) > best.profit:
-            best = Found(Autoregression(tuple(partials)), gain, charge)
+        if gain - (prior_cost := TRAIT_COST + lag * np.log(len(gaps))) > best.net_gain:
+            best = Found(Autoregression(tuple(partials)), gain, prior_cost)
     return best
 
 # %% ../../nbs/regression/42_sharing.ipynb #621d67bd
-class Order(Protocol):
+@dataclass(frozen=True)
+class Order:
     "What the columns of a table say about the order of its rows."
 
-    @property
-    def n_rows(self) -> int: ...
-    @property
-    def in_order(self) -> bool: ...  # Whether it can mean anything
-    @property
-    def are_series(self) -> bool: ...  # Whether most columns are smooth in it
-    @property
-    def batches(self) -> tuple[int, ...]: ...  # The positions from `find_batches`
-    @property
-    def jumps(self) -> tuple[int, ...]: ...  # And from `find_jumps`
+    n_rows: int  # Of the whole table
+    matters: bool = True  # Whether the order can mean anything
+    are_series: bool = False  # Whether most columns are smooth in it
+    positions: Any = None  # Of the rows below. None for a sample, which cannot show where batches start
+    chosen: Any = None  # The values of the columns that plain least squares took
+    typical: Any = None  # And of some that are typical of all
+
+    def _starts(self, find: Callable[[Floats], Ints], X: Any) -> tuple[int, ...]:
+        return (
+            () if self.positions is None else tuple(np.asarray(self.positions)[find(dense(X).astype(float))].tolist())
+        )
+
+    @cached_property
+    def batches(self) -> tuple[int, ...]:
+        return self._starts(find_batches, self.chosen)
+
+    @cached_property
+    def jumps(self) -> tuple[int, ...]:
+        return self._starts(find_jumps, self.typical)
 
 
 def learn_dependence(
@@ -156,34 +169,34 @@ def learn_dependence(
     in_groups: bool,  # Whether to look for an error that each group shares
     order: Order,
 ) -> tuple[tuple[Dependence, ...], float]:
-    "The filters that the evidence asks for, in the order in which they are applied, and their charge."
+    "The filters that the evidence asks for, in the order in which they are applied, and their prior cost."
     pair, taken = np.column_stack([residual / np.abs(residual).max(), ones / ones.max()]), list[Found]()
 
     def take(found: Found) -> bool:
-        if found.profit > 0:
+        if found.net_gain > 0:
             taken.append(found)
             whiten(pair, np.arange(len(pair)), [found.model.filter(places)])
-        return found.profit > 0
+        return found.net_gain > 0
 
-    def fading(charge: float, lasting: bool = False, starts: tuple[int, ...] = ()) -> Found:
+    def fading(prior_cost: float, lasting: bool = False, starts: tuple[int, ...] = ()) -> Found:
         if not (lasting or _hints_at_dependence(pair[:, 0])):
-            return Found(Fading(0.0, 0.0), 0.0, charge)
+            return Found(Fading(0.0, 0.0), 0.0, prior_cost)
         model, gain = _fit_fading(pair, places.split(starts).gaps, order.n_rows, lasting)
-        return Found(replace(model, starts=starts), gain, charge)
+        return Found(replace(model, starts=starts), gain, prior_cost)
 
     def along_the_rows() -> Found:
-        charge = min(np.log(order.n_rows), CHARGE) if order.are_series else CHARGE
-        trials = [fading(charge)]
-        if trials[0].gain >= CHARGE / 2 and order.batches:
-            trials.append(fading(charge, True, order.batches))
-        if trials[0].gain >= CHARGE / 2 and order.are_series and order.jumps:
-            trials.append(fading(charge, False, order.jumps))
+        prior_cost = min(np.log(order.n_rows), TRAIT_COST) if order.are_series else TRAIT_COST
+        trials = [fading(prior_cost)]
+        if trials[0].gain >= TRAIT_COST / 2 and order.batches:
+            trials.append(fading(prior_cost, True, order.batches))
+        if trials[0].gain >= TRAIT_COST / 2 and order.are_series and order.jumps:
+            trials.append(fading(prior_cost, False, order.jumps))
         return max(trials, key=lambda found: found.gain)
 
     if in_groups:
         take(fading(0.0, lasting=True))
-    if fades := order.in_order and take(along_the_rows()):
-        take(fading(CHARGE))
-    if fades or (order.in_order and _hints_at_seasons(pair[:, 0])):
+    if fades := order.matters and take(along_the_rows()):
+        take(fading(TRAIT_COST))
+    if fades or (order.matters and _hints_at_seasons(pair[:, 0])):
         take(_fit_autoregression(pair[:, 0], places.gaps))
-    return tuple(found.model for found in taken), sum(found.charge for found in taken)
+    return tuple(found.model for found in taken), sum(found.prior_cost for found in taken)

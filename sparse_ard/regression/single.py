@@ -51,16 +51,16 @@ _NEEDED = 3.0  # ln of the odds: 20 to 1
 _SURE = 0.9  # A column this probable is kept whatever the others
 
 
-def _without_passengers(model: Posterior, prior: SupportPrior, inclusion: Floats, noise_var: float | None) -> Ints:
+def _without_redundant(model: Posterior, prior: SupportPrior, inclusion: Floats, noise_var: float | None) -> Ints:
     "The columns of `model`, less the lone ones that are more likely out than in, given the others."
     lone = prior.counted & (np.bincount(prior.term + 1)[prior.term + 1] == 1) & (inclusion < _SURE)
     size = max(round(inclusion[prior.counted].sum()), 1)
     step = np.diff(prior.size_cost[size - 1 : size + 1]).sum()
     while (droppable := lone[model.active]).any():
-        worth = np.where(droppable, model.mean**2 / model.var + np.log(model.var / model.prior_var), np.inf)
-        if worth.min() >= step:
+        gain = np.where(droppable, model.mean**2 / model.var + np.log(model.var / model.prior_var), np.inf)
+        if gain.min() >= step:
             break
-        kept = np.arange(len(worth)) != worth.argmin()
+        kept = np.arange(len(gain)) != gain.argmin()
         model = solve_posterior(model.problem, model.active[kept], model.ridge[kept], noise_var)
     return model.active
 
@@ -73,5 +73,5 @@ def one_model(problem: Problem, prior: SupportPrior, inclusion: Floats, noise_va
         term = prior.whole([np.argmax(needed * inclusion)])
         model = _given(problem, prior, np.union1d(model.active, np.flatnonzero(term)), noise_var)
         untried &= ~term
-    columns = _without_passengers(model, prior, inclusion, noise_var)
+    columns = _without_redundant(model, prior, inclusion, noise_var)
     return model if len(columns) == len(model.active) else _given(problem, prior, columns, noise_var)

@@ -10,13 +10,14 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ..checks import check_choice
-from .average import Reach
+from .average import Average, Extrapolation
 from .bayesian import BayesianRegressor
+from .credible import Presence
 from .dense import dense_part
 from .noise import fit_noise
 from .posterior import Posterior
 from .problem import Problem
-from .sampled import SamplesSupports
+from .sampled import SamplesSupports, warn_if_unsettled
 from .sampling import sample_supports, unseen_directions
 from .sequential import Fit
 from .single import find_starts, one_model
@@ -68,19 +69,28 @@ class SparseRegressor(SamplesSupports, BayesianRegressor):
         problem, noise = fit_noise(given, starts[0].active, lambda plain: self._search(plain)[1][0].active, kind)
         if problem is not given:
             fit, starts = self._search(problem)
-        (prior, source), objective = self._prior(problem), self._objective(problem)
+        (prior, source), known = self._prior(problem), self._objective(problem).noise_var
         with progress_bar(self.max_sweeps, "Sampling supports", self.progress) as bar:
-            limits = self.tol, self.max_sweeps
-            draws = sample_supports(starts, prior, objective.noise_var, self._generator(), *limits, bar.update)
-        model = one_model(problem, prior, draws.inclusion, objective.noise_var)
-        unseen = unseen_directions(problem, prior, model.active)
-        result = self._attributes(replace(fit, posterior=model, noise_var=model.noise_var), unseen)
-        noise_var = float(self.noise_var or draws.noise_var * problem.y_scale**2)
-        result |= {"noise_var_": noise_var, "_uncertainty": result["_uncertainty"]._replace(noise_var=noise_var)}
-        result |= {"intercept_": problem.intercept(result["coef_"]), "noise_": noise}
-        weight, dense = dense_part(model, prior, objective.noise_var)
-        result |= self._averaged(problem, prior, source, draws, weight, dense) | {"dense_weight_": weight}
-        return result | {"_reach": Reach.of(given, result["mean_coef_"] - result["coef_"])}
+            draws = sample_supports(starts, prior, known, self._generator(), self.tol, self.max_sweeps, bar.update)
+        warn_if_unsettled(draws.error, draws.n_sweeps)
+        model = one_model(problem, prior, draws.inclusion, known)
+        fit = replace(fit, posterior=model, noise_var=model.noise_var)
+        result = self._attributes(fit, unseen_directions(problem, prior, model.active), draws.noise_var)
+        dense_weight, dense_estimate = dense_part(model, prior, known)
+        average = Average.of(problem, draws, source, dense_weight, dense_estimate)
+        return result | {
+            "intercept_": problem.intercept(result["coef_"]),
+            "noise_": noise,
+            "inclusion_prob_": average.inclusion,
+            "inclusion_error_": draws.error,
+            "n_sweeps_": draws.n_sweeps,
+            "mean_coef_": average.mean,
+            "mean_intercept_": problem.intercept(average.mean),
+            "dense_weight_": dense_weight,
+            "_average": average,
+            "_presence": Presence.of(problem, prior, draws, source),
+            "_extrapolation": Extrapolation.of(given, average.mean - result["coef_"]),
+        }
 
     def predict(
         self,
@@ -91,8 +101,8 @@ class SparseRegressor(SamplesSupports, BayesianRegressor):
         "The fitted values for the rows of `X`. They are lazy if `X` is a Dask collection."
         if not average:
             return super().predict(X, return_std)
-        doubts = self._each("_average") * bool(return_std)
-        return self._predict(X, self.mean_coef_, self.mean_intercept_, doubts, self._each("_reach"))
+        uncertainties = self._each("_average") * bool(return_std)
+        return self._predict(X, self.mean_coef_, self.mean_intercept_, uncertainties, self._each("_extrapolation"))
 
     def _summary_columns(self, level: float) -> dict[str, Floats]:
         return super()._summary_columns(level) | {"probability": self.inclusion_prob_}

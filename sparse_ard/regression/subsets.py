@@ -90,7 +90,7 @@ class Subsets:
     "The best models found of one size, best first."
 
     supports: Ints  # (n_models, size) columns, in the order in which they were added
-    rss: Floats  # (n_models,) as a share of the target's sum of squares; not resolved below 1e-13
+    rss: Floats  # (n_models,) as a fraction of the target's sum of squares; not resolved below 1e-13
 
 
 def best_subsets(

@@ -8,7 +8,7 @@ __all__ = ['propose_supports', 'Candidate', 'Supports', 'probable_supports']
 # %% ../../nbs/regression/39_supports.ipynb #365a948f
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +18,12 @@ from .moments import Moments, Rows, Tally
 from .posterior import solve_posterior
 from .prior import SupportPrior
 from .problem import LEAST_RSS, Problem, problems_from_moments
-from .sampling import sample_supports
+from .sampling import Draws, sample_supports
 from .search import from_least_squares
 from .subsets import best_subsets
 from ..runtime import Floats
 
-# %% ../../nbs/regression/39_supports.ipynb #7ade808b
+# %% ../../nbs/regression/39_supports.ipynb #085a0148
 _PATIENCE = 3
 
 
@@ -31,12 +31,10 @@ def propose_supports(
     problem: Problem,
     prior: SupportPrior,
     noise_var: float | None = None,  # In scaled units, if it is known
-    max_size: int | None = None,  # Columns, beside those that are always in
 ) -> list[tuple[int, ...]]:
     "Supports from the beam search, roughly the best first."
     held, free = np.flatnonzero(prior.held), np.flatnonzero((prior.term >= 0) & ~prior.held)
     dof, extra = max(problem.dof, 1), np.zeros(prior.n_columns) if prior.extra_cost is None else prior.extra_cost
-    room = min(int(dof) - len(held) - 1, len(free) if max_size is None else max_size)
 
     def rough_costs(supports: Any, rss: Any) -> Floats:
         size, noise = supports.shape[1], noise_var or rss / dof
@@ -46,7 +44,7 @@ def propose_supports(
     rss = from_least_squares(problem, held).rss if len(held) else problem.energy
     found: list[list[int]] = [[]]
     costs = [rough_costs(np.empty((1, 0), dtype=int), np.array([max(rss, 1e-13)]))]
-    for subsets in best_subsets(problem, room, extra_cost=extra, columns=free, held=held):
+    for subsets in best_subsets(problem, int(dof) - len(held) - 1, extra_cost=extra, columns=free, held=held):
         found += subsets.supports.tolist()
         costs.append(rough_costs(subsets.supports, subsets.rss))
         if len(costs) > 2 * _PATIENCE and np.argmin([cost[0] for cost in costs]) < len(costs) - _PATIENCE:
@@ -59,18 +57,12 @@ class Candidate(NamedTuple):
 
     columns: tuple[int, ...]  # In rising order
     cost: float  # −2 ln (evidence × prior), up to a constant that depends on the number of rows alone
-    coef: Floats  # (len(columns),) the posterior mean given this support
 
 
-@dataclass(frozen=True)
-class Supports:
-    "The posterior over supports, in the caller's units."
+class Supports(NamedTuple):
+    "What `probable_supports` found."
 
     best: list[Candidate]  # Distinct, the most probable first
-    inclusion: Floats  # (n_columns,) the probability that each column is present
-    mean: Floats  # (n_columns,) averaged over supports
-    var: Floats  # (n_columns,) within supports and between them
-    noise_var: float
 
 
 def _problem(gram: Floats, moment: Floats, energy: float, n_rows: float, table: Floats | None) -> Problem:
@@ -79,6 +71,12 @@ def _problem(gram: Floats, moment: Floats, energy: float, n_rows: float, table: 
     scatter[:n, :n], scatter[n, :n], scatter[:n, n], scatter[n, n] = gram, moment, moment, energy
     moments = Moments(Tally(float(n_rows), float(n_rows)), np.arange(n + 2), np.zeros(n + 1), scatter)
     return problems_from_moments(moments, n, False, None if table is None else Rows(table[:, :n], table[:, n:]))[0]
+
+
+def _most_visited(draws: Draws, n_best: int) -> list[tuple[int, ...]]:
+    order = draws.columns.argsort()
+    visits = Counter(row.tobytes() for row in draws.means[:, order] != 0)
+    return [tuple(draws.columns[order][np.frombuffer(row, bool)].tolist()) for row, _ in visits.most_common(n_best)]
 
 
 def probable_supports(
@@ -94,11 +92,11 @@ def probable_supports(
     n_best: int = 16,
     max_sweeps: int = 512,
 ) -> Supports:
-    "The most probable supports of a whitened regression, and averages over all supports."
+    "The most probable supports of a whitened regression."
     problem, prior = _problem(gram, moment, energy, n_rows, table), prior or SupportPrior(len(moment))
     if not problem.varies.all():
         prior = replace(prior, allowed=problem.varies & (prior.term >= 0))
-    scale, y_var = problem.coef_scale, problem.y_scale**2
+    y_var = problem.y_scale**2
     known = max(noise_var / y_var, LEAST_RSS / problem.dof) if noise_var else None
 
     def completed(support: Any) -> tuple[int, ...]:
@@ -107,16 +105,13 @@ def probable_supports(
     proposed = dict.fromkeys(map(completed, [*propose_supports(problem, prior, known)[:n_best], *starts, ()]))
     weighed = sorted(weigh(problem, prior, list(proposed), known), key=lambda model: model.cost)
     start = solve_posterior(problem, weighed[0].columns, weighed[0].ridge, known)
-    draws = sample_supports([start], prior, known, max_sweeps=max_sweeps)
-    order = draws.columns.argsort()
-    met = Counter(row.tobytes() for row in draws.means[:, order] != 0)
-    often = (tuple(draws.columns[order][np.frombuffer(row, bool)].tolist()) for row, _ in met.most_common(n_best))
+    often = _most_visited(sample_supports([start], prior, known, max_sweeps=max_sweeps), n_best)
     if new := [support for support in often if support not in proposed]:
         weighed = weigh(problem, prior, [*proposed, *new], known)
     units = float(problem.dof * np.log(y_var))
     best = [
-        Candidate(tuple(model.columns.tolist()), model.cost + units, model.mean * scale[model.columns])
+        Candidate(tuple(model.columns.tolist()), model.cost + units)
         for model in sorted(weighed, key=lambda model: model.cost)[:n_best]
         if model.cost < np.inf or model is weighed[0]
     ]
-    return Supports(best, draws.inclusion, draws.mean * scale, draws.var * scale**2, draws.noise_var * y_var)
+    return Supports(best)

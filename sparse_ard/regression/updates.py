@@ -152,7 +152,7 @@ class Rules(NamedTuple):
     swaps: bool  # Whether to try exchanging a term for another, once no single step helps
 
 
-UNRESOLVED = 1e-12  # A share of a sum of squares that the table cannot tell from zero
+UNRESOLVED = 1e-12  # A fraction of a sum of squares that the table cannot tell from zero
 TIE = 1 + 1e-9  # A later column must win by this factor, so that rounding never decides
 
 

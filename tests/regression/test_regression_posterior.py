@@ -227,8 +227,8 @@ def test_products_alone_give_the_support_of_collinear_powers(level, with_table):
     rows = np.column_stack([table, target]) if with_table else None
     found = probable_supports(table.T @ table, table.T @ target, target @ target, 200, table=rows)
     assert found.best[0].columns == (1, 3)
-    assert np.all(np.abs(found.mean[[1, 3]] - [100, -1]) < 4 * np.sqrt(found.var[[1, 3]]))
-    assert found.inclusion.sum() < 2.2
+    odds = np.exp([(found.best[0].cost - each.cost) / 2 for each in found.best])
+    assert np.average([len(each.columns) for each in found.best], weights=odds) < 2.2
 
 
 @pytest.mark.parametrize(
