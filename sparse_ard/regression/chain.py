@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from .moves import draw_chance, draw_coefficients, draw_ridges, draw_successor, replace_term
+from .moves import draw_coefficients, draw_ridges, exchange, sweep
 from .posterior import Posterior
 from .prior import SCALES, SupportPrior, scale_costs
 from .problem import ROUNDING
 from .state import State, Target, Workspace, fill_inverse, fill_overlap, refit
 from .updates import UNRESOLVED, explained_instead
-from ..runtime import Floats, Ints, kernel
+from ..runtime import Floats, Ints, kernel, subroutine
 
 # %% ../../nbs/regression/34_chain.ipynb #701b97f5
 class Trace(NamedTuple):
@@ -33,25 +33,30 @@ class Trace(NamedTuple):
 SWEEPS_PER_ROUND = 2  # A new fit costs about as much as these
 
 
+@subroutine
+def _record(state: State, work: Workspace, noise_var: float, mean: Floats, var: Floats, cov: Floats) -> None:
+    "After `refit`: the mean and the variance of each coefficient given the state. Their covariance is added to `cov`."
+    columns, k = work.columns, work.counts[0]
+    fill_inverse(work)
+    for j in range(len(mean)):
+        mean[j] = state.coef[j]
+    for a in range(k):
+        var[columns[a]] = noise_var * work.inverse[a, a]
+        for b in range(k):
+            cov[columns[a], columns[b]] += noise_var * work.inverse[a, b]
+
+
 @kernel
 def advance(target: Target, state: State, work: Workspace, trace: Trace, cov: Floats, rng: Generator) -> None:
     "Fill `trace`, which starts as zeros, and add each round's covariance of the coefficients to `cov`."
-    width, ridges, columns, movable, n = target.width, state.ridge, work.columns, work.places, len(target.width)
     for at in range(-1, len(trace.noise_var)):
-        misfit = refit(target, state, work)
-        k, dof, work.counts[1] = work.counts[0], target.dof, 0
-        for j in range(n):
-            dof += ridges[j] > 0 and target.sign[j] != 0
-            work.counts[1] += ridges[j] > 0 and width[j] > 0 and not target.held[j]
+        misfit, dof, work.counts[1] = refit(target, state, work), target.dof, 0
+        for j in range(len(cov)):
+            dof += state.ridge[j] > 0 and target.sign[j] != 0
+            work.counts[1] += state.ridge[j] > 0 and target.width[j] > 0 and not target.held[j]
         if at >= 0:
-            fill_inverse(work)
-            trace.noise_var[at] = expected = target.noise_var or misfit / max(dof - 2, 1.0)
-            for j in range(n):
-                trace.mean[at, j] = state.coef[j]
-            for a in range(k):
-                trace.var[at, columns[a]] = expected * work.inverse[a, a]
-                for b in range(k):
-                    cov[columns[a], columns[b]] += expected * work.inverse[a, b]
+            trace.noise_var[at] = target.noise_var or misfit / max(dof - 2, 1.0)
+            _record(state, work, trace.noise_var[at], trace.mean[at], trace.var[at], cov)
         noise_var = draw_coefficients(state, work, target.noise_var, misfit, dof, rng)
         if at == len(trace.noise_var) - 1:
             break
@@ -60,23 +65,10 @@ def advance(target: Target, state: State, work: Workspace, trace: Trace, cov: Fl
         fill_inverse(work)
         fill_overlap(target.gram, work)
         for _ in range(SWEEPS_PER_ROUND):
-            n_movable = 0
-            for j in range(n):
-                if width[j]:
-                    chance, ridge = draw_chance(target, state, work, j, noise_var, rng)
-                    trace.probability[at + 1, j] += chance / SWEEPS_PER_ROUND
-                    present = rng.random() < chance
-                    if present != (ridges[j] > 0) or (present and target.sign[j]):
-                        replace_term(target, state, work, j, j, ridge if present else 0.0, noise_var, rng)
-            for j in range(n):
-                movable[n_movable] = j
-                n_movable += ridges[j] > 0 and width[j] == 1 and not target.held[j]
-            for _ in range(n_movable):
-                place = int(n_movable * rng.random())
-                j = movable[place]
-                movable[place] = draw_successor(target, state, work, j, noise_var, rng)
-                if movable[place] != j:
-                    replace_term(target, state, work, j, movable[place], ridges[j], noise_var, rng)
+            sweep(target, state, work, noise_var, trace.probability[at + 1], rng)
+            exchange(target, state, work, noise_var, rng)
+        for j in range(len(cov)):
+            trace.probability[at + 1, j] /= SWEEPS_PER_ROUND
 
 # %% ../../nbs/regression/34_chain.ipynb #8f70ebc6
 _MOST_COLUMNS = 500
