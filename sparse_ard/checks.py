@@ -52,7 +52,7 @@ def check_number(
 
 def check_level(level: float) -> None:
     "Refuse a `level` that cannot be the probability of an interval."
-    if not 0 < level < 1:
+    if not (isinstance(_scalar(level), Real) and 0 < level < 1):
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
 
 
@@ -95,8 +95,7 @@ def plain_numbers(data: Any, name: str) -> Any:
         return data
     if data.columns.has_duplicates:
         raise ValueError(f"{name} has two columns named {data.columns[data.columns.duplicated()][0]!r}. Rename one.")
-    doubtful = [column for column, dtype in data.dtypes.items() if dtype.kind not in "biuf"]
-    for column in doubtful:
+    for column in [data.columns[j] for j, dtype in enumerate(data.dtypes) if dtype.kind not in "biuf"]:
         try:
             np.asarray(data[column].dropna(), dtype=object).astype(float)
         except (TypeError, ValueError):

@@ -166,7 +166,10 @@ class Extrapolation:
         "The part of each row's linear prediction that comes from beyond that."
         far = np.ones(len(self.columns), dtype=bool)
         if not is_lazy(X):
-            least, most = (np.ravel(dense(end))[self.columns] for end in (X.min(axis=0), X.max(axis=0)))
-            far = (least < self.low) | (most > self.high)
+            is_few = 8 * len(self.columns) < X.shape[1]  # Otherwise reading whole rows is the quicker way
+            table, places = (X[:, self.columns], slice(None)) if is_few else (X, self.columns)
+            least, most = (np.ravel(dense(end))[places] for end in (table.min(axis=0), table.max(axis=0)))
+            if not (far := (least < self.low) | (most > self.high)).any():
+                return np.zeros(X.shape[0])
         cells = dense(X[:, self.columns[far]])
         return (cells - np.minimum(np.maximum(cells, self.low[far]), self.high[far])) @ self.correction[far]

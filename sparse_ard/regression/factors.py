@@ -127,9 +127,7 @@ def learn_encoding(X: Any) -> Encoding | None:
     "The encoding of a pandas or Dask frame, or None if `X` has no factor."
     if not hasattr(X, "select_dtypes") or X.columns.has_duplicates:
         return None
-    counts = {
-        j: X[name].value_counts(dropna=False) for j, (name, dtype) in enumerate(X.dtypes.items()) if dtype.kind in "OSU"
-    }
+    counts = {j: X[X.columns[j]].value_counts(dropna=False) for j, dtype in enumerate(X.dtypes) if dtype.kind in "OSU"}
     if is_lazy(X):
         from dask import compute
 

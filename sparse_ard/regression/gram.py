@@ -45,12 +45,18 @@ class LazyGram:
         self._shifted, self._centring, self._inverse_scale = shifted, centring, inverse_scale
         self._recent: dict[int, Floats] = {}
 
+    def _part(self, columns: Ints) -> Any:
+        if len(columns) == len(self._centring) and (np.diff(columns) > 0).all():
+            return self._shifted
+        is_plain = isinstance(self._shifted, np.ndarray) and self._shifted.flags.c_contiguous
+        return self._shifted.take(columns, axis=1) if is_plain else self._shifted[:, columns]
+
     def block(self, columns: Ints) -> Floats:
         "`G[columns][:, columns]`."
-        part, centring, inverse = self._shifted[:, columns], self._centring[columns], self._inverse_scale[columns]
+        part, centring, inverse = self._part(columns), self._centring[columns], self._inverse_scale[columns]
         products = np.ascontiguousarray(dense(part.T @ part))
-        products -= np.outer(centring, centring)
-        products *= np.outer(inverse, inverse)
+        products -= centring[:, None] * centring
+        products *= inverse[:, None] * inverse
         return products
 
     def rows(self, columns: Ints) -> Floats:
@@ -65,9 +71,9 @@ class LazyGram:
 
     def times(self, columns: Ints, coefs: Floats) -> Floats:
         "`coefs @ G[columns]`, for `coefs` of shape (n_vectors, len(columns))."
-        coefs = coefs * self._inverse_scale[columns]
-        part = self._shifted if len(columns) == len(self._centring) else self._shifted[:, columns]
-        products = (coefs @ part.T) @ self._shifted
+        used = coefs.any(axis=0)
+        columns, coefs = columns[used], coefs[:, used] * self._inverse_scale[columns[used]]
+        products = (coefs @ self._part(columns).T) @ self._shifted
         products -= np.outer(coefs @ self._centring[columns], self._centring)
         products *= self._inverse_scale
         return products

@@ -55,9 +55,28 @@ def _as_array(data: Any, name: str, ndims: tuple[int, ...], **options: Any) -> A
         data = data.to_numpy()
     if type(data) is np.ndarray and data.dtype == float and data.ndim in ndims and data.size:
         return data
-    from sklearn.utils import check_array  # Which takes as long as a small fit, and far longer to import
+    from sklearn.utils import check_array
 
     return check_array(data, ensure_2d=1 not in ndims, ensure_all_finite=False, input_name=name, **options)
+
+
+def _keep_columns(estimator: Any, X: Any, labels: list[Any] | None) -> None:
+    estimator.n_features_in_, estimator._labels = X.shape[1], labels
+    vars(estimator).pop("feature_names_in_", None)
+    if labels and all(isinstance(label, str) for label in labels):
+        estimator.feature_names_in_ = np.array(labels, dtype=object)
+
+
+def _match_columns(estimator: Any, X: Any, labels: list[Any] | None) -> None:
+    known = estimator._labels
+    if labels == known and X.shape[1] == estimator.n_features_in_:
+        return
+    if hasattr(estimator, "get_params"):
+        from sklearn.utils.validation import validate_data
+
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    if labels and known and set(labels) == set(known):  # scikit-learn checks only names that are text
+        raise ValueError(f"X has its columns in another order than in fit. Put them in the order {listed(known)}.")
 
 
 def _validated(estimator: Any, X: Any, reset: bool, encoding: Encoding | None) -> Any:
@@ -65,14 +84,14 @@ def _validated(estimator: Any, X: Any, reset: bool, encoding: Encoding | None) -
         raise ValueError("The model was fitted on a frame with text or categories. Give X as such a frame too.")
     names = getattr(X, "columns", None)
     X = X.rename(columns=str) if encoding else plain_numbers(X, "X")
-    table = None if encoding else _as_array(X, "X", (2,), accept_sparse="csr")
-    if hasattr(estimator, "get_params"):
-        from sklearn.utils.validation import validate_data
-
-        validate_data(estimator, table if names is None else X, reset=reset, skip_check_array=True)
-    if reset:  # scikit-learn remembers only names that are all strings, and wavelengths or years are not
-        estimator.n_features_in_, estimator._encoding = (X if table is None else table).shape[1], encoding
+    table = X if encoding else _as_array(X, "X", (2,), accept_sparse="csr")
+    X, labels = (table, None) if names is None else (X, list(X.columns))
+    if reset:
+        _keep_columns(estimator, X, labels)
+        estimator._encoding = encoding
         estimator._names = encoding.names if encoding else None if names is None else list(names)
+    else:
+        _match_columns(estimator, X, labels)
     return encoding.apply(X) if encoding else table
 
 
@@ -110,13 +129,18 @@ def check_fitted(estimator: Any) -> None:
         check_is_fitted(estimator, "coef_")
 
 
+def _plainly_finite(X: Any) -> bool:
+    with np.errstate(all="ignore"):
+        return isinstance(X, np.ndarray) and bool(np.isfinite(np.einsum("ij->", X)))
+
+
 def check_new_table(estimator: Any, X: Any) -> Any:
     "The argument of `predict`."
-    from sklearn.utils import assert_all_finite
-
     check_fitted(estimator)
     X = X.X if isinstance(X, Rows) else check_table(estimator, X, reset=False)
-    if not is_lazy(X):
+    if not (is_lazy(X) or _plainly_finite(X)):
+        from sklearn.utils import assert_all_finite
+
         assert_all_finite(X, input_name="X")
     return X
 

@@ -175,11 +175,13 @@ _N_EXTRA = 64  # Of more, at least this many join it at a time
 _RUN_LENGTH = 8  # Penalties between two checks against all the columns
 
 
-def _most_urgent(pull: Floats, weights: Floats, chosen: Mask, n_nonzero: int) -> Ints:
+def _most_urgent(pull: Floats, prices: Floats, chosen: Mask, n_nonzero: int, is_last: bool) -> Ints:
     "The columns to add to the working set: those that pull hardest for their price."
     n_extra = min(_N_EXTRA + n_nonzero // 2, len(pull))
-    urgency = np.where(chosen, -1.0, np.abs(pull) / (weights + 1e-100))
-    return np.argpartition(urgency, -n_extra)[-n_extra:]
+    urgency = np.where(chosen, -1.0, np.abs(pull) / (prices + 1e-100))
+    columns = np.argpartition(urgency, -n_extra)[-n_extra:]
+    # A small model that only has to be finished gains nothing from columns whose pull is within their price.
+    return columns[urgency[columns] >= 1] if is_last and n_nonzero < _N_EXTRA else columns
 
 # %% ../../nbs/regression/04_lasso.ipynb #e02f06db
 class LassoSolution(NamedTuple):
@@ -210,7 +212,8 @@ def solve_lasso(
         pull = moment - problem.gram.times(np.flatnonzero(chosen), coef[None, chosen])[0]
     while done < len(penalties):
         if is_wide:
-            chosen[_most_urgent(pull, weights, chosen, int(np.count_nonzero(coef)))] = True
+            is_last = n_iter > 0 and done == len(penalties) - 1
+            chosen[_most_urgent(pull, penalties[done] * weights, chosen, int(np.count_nonzero(coef)), is_last)] = True
         (working,), outside = (chosen & allowed).nonzero(), allowed & ~chosen
         at = slice(done, done + _RUN_LENGTH if outside.any() else None)
         run, gram, by_fista = penalties[at], problem.gram.block(working), solver == "fista" or None

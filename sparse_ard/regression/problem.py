@@ -18,7 +18,7 @@ from scipy import sparse
 from ..checks import dense, is_lazy
 from ..memory import needs_memory
 from .gram import Gram, LazyGram, StoredGram, first_twins
-from .moments import Moments, Rows, Tally, distinct_rows, tally_of
+from .moments import Moments, Rows, Tally, distinct_rows, shifted_block, tally_of
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/03_problem.ipynb #3ec08f94
@@ -164,22 +164,48 @@ def problems_from_moments(moments: Moments, n_features: int, centre: bool, rows:
     return _assemble(gram, scatter[n:, :n], moments.mean, inverse, moments.tally, n_distinct, centre, rows)
 
 
+def _needs_no_copy(rows: Rows, centre: bool) -> bool:
+    "Whether `X` can be multiplied as it stands: it is unweighted floats, and no column's mean dwarfs its spread."
+    X = rows.X
+    if sparse.issparse(X) or X.dtype != float or not X.flags.forc or rows.mass is not None or rows.to_matrix:
+        return False
+    some = X[:: len(X) // 16 + 1]
+    return not centre or bool((np.abs(some.mean(axis=0)) <= 4 * some.std(axis=0)).all())
+
+
+def _table_and_targets(rows: Rows, centre: bool) -> tuple[Any, Any, Floats]:
+    "`Rows.matrix` in two parts, the columns of `X` and the rest, and the shift."
+    n = rows.X.shape[1]
+    if _needs_no_copy(rows, centre):
+        targets, shift = shifted_block(rows.X[:, :0], rows.Y, None, centre)
+        return rows.X, targets, np.append(np.zeros(n), shift)
+    n_bytes = 36 * rows.X.nnz if sparse.issparse(rows.X) else 8 * rows.X.size  # Three copies, with their indices
+    with needs_memory(
+        n_bytes, f"A centred copy of {len(rows.Y):,} rows of {n:,} columns", "Use fewer rows or columns."
+    ):
+        block, shift = rows.matrix(centre)
+        return block[:, :n], block[:, n:], shift
+
+
+def _squares(table: Any) -> Floats:
+    return table.power(2).sum(axis=0) if sparse.issparse(table) else np.einsum("ij,ij->j", table, table)
+
+
 def _wide_problems(rows: Rows, centre: bool) -> list[Problem]:
     n = rows.X.shape[1]
-    n_bytes = 36 * rows.X.nnz if sparse.issparse(rows.X) else 8 * rows.X.size  # Three copies, with their indices
-    job = f"A centred copy of {len(rows.Y):,} rows of {n:,} columns"
-    with np.errstate(all="ignore"), needs_memory(n_bytes, job, "Use fewer rows or columns."):
-        block, shift = rows.matrix(centre)
-        products = dense(block[:, n:].T @ block)  # Of the targets and the ones, with every column
+    with np.errstate(all="ignore"):
+        table, targets, shift = _table_and_targets(rows, centre)
+        products = np.hstack([dense(targets.T @ table), dense(targets.T @ targets)])  # The last row is of the ones
         weight, sums = products[-1, -1], products[-1, :-1]
         centring = sums / np.sqrt(weight) if centre else np.zeros(len(sums))
-        squares = block.power(2).sum(axis=0) if sparse.issparse(block) else np.einsum("ij,ij->j", block, block)
-        mean, squares = shift + centring / np.sqrt(weight), squares[:-1] - centring**2
+        mean = shift + centring / np.sqrt(weight)
+        squares = np.append(_squares(table), _squares(targets)[:-1]) - centring**2
     inverse = _inverse_lengths(mean, squares, weight)
-    gram = LazyGram(block[:, :n], centring[:n], inverse[:n])
+    gram = LazyGram(table, centring[:n], inverse[:n])
     crossed = products[:-1, :n] - np.outer(centring[n:], centring[:n])
-    tally, n_distinct = tally_of(rows, weight), len(distinct_rows(rows.X, rows.Y, rows.mass))
-    return _assemble(gram, crossed, mean, inverse, tally, n_distinct, centre, rows)
+    all_differ = rows.mass is None and np.diff(np.sort(rows.Y[:, 0])).all()  # Which spares a pass over X
+    n_distinct = len(rows.Y) if all_differ else len(distinct_rows(rows.X, rows.Y, rows.mass))
+    return _assemble(gram, crossed, mean, inverse, tally_of(rows, weight), n_distinct, centre, rows)
 
 
 def room_for_moments(rows: Rows) -> AbstractContextManager[None]:

@@ -16,12 +16,13 @@ from .credible import Presence
 from .dense import dense_part
 from .noise import fit_noise
 from .posterior import Posterior
+from .prior import SupportPrior
 from .problem import Problem
 from .sampled import SamplesSupports, warn_if_unsettled
 from .sampling import sample_supports, unseen_directions
 from .sequential import Fit
 from .single import find_starts, one_model
-from ..runtime import Floats, Progress, progress_bar
+from ..runtime import Floats, Ints, Progress, progress_bar
 
 # %% ../../nbs/regression/55_sparse.ipynb #ecd4dad1
 class SparseRegressor(SamplesSupports, BayesianRegressor):
@@ -60,16 +61,22 @@ class SparseRegressor(SamplesSupports, BayesianRegressor):
         self._check_prior_options()
         check_choice("noise", self.noise, ("auto", "white"))
 
-    def _search(self, problem: Problem) -> tuple[Fit, list[Posterior]]:
-        return find_starts(problem, self._prior(problem)[0], self._objective(problem), self._warm_posterior(problem))
+    def _starts(self, problem: Problem, prior: SupportPrior) -> tuple[Fit, list[Posterior]]:
+        return find_starts(problem, prior, self._objective(problem), self._warm_posterior(problem))
+
+    def _best_columns(self, problem: Problem) -> Ints:
+        return self._starts(problem, self._prior(problem)[0])[1][0].active
 
     def _fit_target(self, given: Problem) -> dict[str, Any]:
-        fit, starts = self._search(given)
-        kind = "white" if self.noise_var else self.noise
-        problem, noise = fit_noise(given, starts[0].active, lambda plain: self._search(plain)[1][0].active, kind)
+        prior, source = self._prior(given)
+        fit, starts = self._starts(given, prior)
+        problem, noise = fit_noise(
+            given, starts[0].active, self._best_columns, "white" if self.noise_var else self.noise
+        )
         if problem is not given:
-            fit, starts = self._search(problem)
-        (prior, source), known = self._prior(problem), self._objective(problem).noise_var
+            prior, source = self._prior(problem)
+            fit, starts = self._starts(problem, prior)
+        known = self._objective(problem).noise_var
         with progress_bar(self.max_sweeps, "Sampling supports", self.progress) as bar:
             draws = sample_supports(starts, prior, known, self._generator(), self.tol, self.max_sweeps, bar.update)
         warn_if_unsettled(draws.error, draws.n_sweeps)

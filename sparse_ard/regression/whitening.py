@@ -84,7 +84,10 @@ class Whitener:
 
     def filters(self, rows: Rows, kept: Ints) -> list[Filter]:
         "The filters for the `kept` ones among `rows`."
-        return [stage.filter(places_of(rows, kept)) for stage in self.dependence] if len(kept) else []
+        if not (self.dependence and len(kept)):
+            return []
+        places = places_of(rows, kept)
+        return [stage.filter(places) for stage in self.dependence]
 
     def standardise(self, table: Floats, rows: Rows, kept: Ints) -> Floats:
         "Steps 2 to 4 for some columns, which have a value for each of the `kept` rows."
