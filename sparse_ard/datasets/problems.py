@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..checks import check_count, check_number
 from ..runtime import Floats
 
 # %% ../../nbs/datasets/01_problems.ipynb #29bb46df
@@ -23,14 +24,12 @@ class RegressionData(NamedTuple):
 
 def with_noise(clean: Floats, noise: float, rng: np.random.Generator) -> Floats:
     "`clean` plus Gaussian noise, `noise` times as large as its own standard deviation."
-    if not 0 <= noise < np.inf:
-        raise ValueError(f"noise must be a fraction of the signal, such as 0.1 for 10 %, not {noise!r}.")
+    check_number("noise", noise, 0)
     return clean + noise * clean.std() * rng.standard_normal(clean.shape)
 
 
 def _with_target(X: Floats, n_terms: int, noise: float, rng: np.random.Generator) -> RegressionData:
-    if not 0 <= n_terms <= X.shape[1]:
-        raise ValueError(f"n_terms must lie between 0 and the {X.shape[1]} columns, not {n_terms}.")
+    check_count("n_terms", n_terms, 0, X.shape[1])
     coef = np.zeros(X.shape[1])
     coef[rng.choice(len(coef), n_terms, replace=False)] = rng.normal(size=n_terms)
     return RegressionData(X, with_noise(X @ coef, noise, rng), coef)
@@ -67,10 +66,9 @@ def gaussian(
     random_state: Any = 0,
 ) -> RegressionData:
     "A problem with standard normal columns."
-    if not -1 <= correlation <= 1:
-        raise ValueError(f"correlation must lie between -1 and 1, not {correlation}.")
+    check_number("correlation", correlation, -1, most=1)
     rng = np.random.default_rng(random_state)
-    X = rng.normal(size=(n_rows, n_features))
+    X = rng.normal(size=(check_count("n_rows", n_rows, 1), check_count("n_features", n_features, 1)))
     if correlation:
         for j in range(1, n_features):
             X[:, j] = correlation * X[:, j - 1] + np.sqrt(1 - correlation**2) * X[:, j]

@@ -8,6 +8,7 @@ __all__ = ['warn_unconverged', 'LinearModel', 'Regressor']
 # %% ../../nbs/regression/16_base.ipynb #1310d79b
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from inspect import currentframe
 from traceback import walk_stack
 from typing import Any, Self
@@ -38,6 +39,16 @@ class LinearModel:
 
     coef_: Floats
     _targets: list[Any] | None
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        "A block that leaves the model as it was if it fails, and not with old coefficients under new names."
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _each(self, name: str) -> list[Any]:
         "A fitted attribute that is not a number, as a list with an entry for each target."
@@ -105,11 +116,12 @@ class Regressor(LinearModel):
             `WeightedLasso` has no model of the noise, and ignores it.
         """
         self._check_options()
-        rows = check_rows(self, X, y, sample_weight, repeats, groups)
-        with naming_bad_values(self, rows):
-            problems, self._moments = read_problems(rows, self.fit_intercept, self._one_solve)
-            self._streamed = False
-            return self._store(problems)
+        with self._all_or_nothing():
+            rows = check_rows(self, X, y, sample_weight, repeats, groups)
+            with naming_bad_values(self, rows):
+                problems, self._moments = read_problems(rows, self.fit_intercept, self._one_solve)
+                self._streamed = False
+                return self._store(problems)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, repeats: Any = None) -> Self:
         "Add a block of rows, given as for `fit`. The model becomes that of all the rows so far, with plain noise."

@@ -16,11 +16,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..checks import dense, is_lazy
+from ..checks import dense, is_lazy, looks_like_code
 from .average import Average
+from .cells import LEAST_CODE, Fences, code_fences
 from .chain import Trace, working_columns
 from .credible import Presence
-from .inputs import check_new_table, check_rows, naming_bad_values
+from .inputs import check_new_table, check_rows, column_names, naming_bad_values
 from .logistic import Labelled, LogisticChain, LogisticTrace
 from .moments import Rows, repeats_of
 from .posterior import Posterior
@@ -33,7 +34,7 @@ from .scikit import ScikitEstimator
 from .sequential import Objective
 from .single import find_starts, one_model
 from ..runtime import Floats, Ints, Mask, Progress, progress_bar
-from ..summary import Summary
+from ..summary import Summary, listed
 
 # %% ../../nbs/regression/62_classifier.ipynb #3eb8c2e6
 def _classes(y: Any) -> tuple[Any, Ints]:
@@ -63,6 +64,23 @@ def _chains(
     repeats = repeats_of(rows)
     labelled = Labelled(design, labels, repeats, np.outer(base, np.ones(len(labels))))
     return [LogisticChain([each[i] for each in starts], prior, columns, labelled, rng) for i in (0, -1)], columns
+
+# %% ../../nbs/regression/62_classifier.ipynb #c157b414
+def _codes_to_fill(rows: Rows) -> tuple[Fences, Floats]:
+    "The fences round those columns whose codes are better replaced, and the medians of their other values."
+    ends = np.array([np.ravel(dense(end)) for end in (rows.X.min(axis=0), rows.X.max(axis=0))], dtype=float)
+    large = np.flatnonzero((np.abs(ends) >= LEAST_CODE).any(axis=0))
+    coded = large[[any(map(looks_like_code, ends[:, j])) for j in large]]
+    fences = code_fences(dense(rows.X[:, coded]), coded, far=np.arange(len(coded)))
+    if not len(fences.columns):
+        return fences, np.empty(0)
+    values, is_code = dense(rows.X[:, fences.columns]).astype(float), fences.excess(rows.X) != 0
+    medians = np.nanmedian(np.where(is_code, np.nan, values), axis=0)
+    given, filled = (
+        sum(problem.moment**2 for problem in read_problems(replace(rows, X=table), centre=True)[0])
+        for table in (values, np.where(is_code, medians, values))
+    )
+    return fences[filled > given], medians[filled > given]
 
 # %% ../../nbs/regression/62_classifier.ipynb #3481d608
 _FIRST_LOOK = 64  # Rounds of each chain; the weights make neighbouring rounds more alike than in a regression
@@ -147,10 +165,19 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
         repeats: Any = None,  # (n_rows,) how many times each row was seen
     ) -> Self:
         "Fit the model."
-        rows, labels = self._checked(X, y, repeats)
-        rows, base = _first_step(rows, labels, len(self.classes_))
-        with naming_bad_values(self, rows):
-            problems, _ = read_problems(rows, centre=True)
+        with self._all_or_nothing():
+            rows, labels = self._checked(X, y, repeats)
+            rows, base = _first_step(rows, labels, len(self.classes_))
+            with naming_bad_values(self, rows):
+                problems, _ = read_problems(rows, centre=True)
+            self._fences, self._fills = _codes_to_fill(rows)
+            if len(self._fills):
+                rows = replace(rows, X=self._fences.tame(rows.X, self._fills))
+                problems, _ = read_problems(rows, centre=True)
+            self._sample(rows, labels, base, problems)
+        return self
+
+    def _sample(self, rows: Rows, labels: Ints, base: Floats, problems: list[Problem]) -> None:
         prior, source = self._prior(problems[0])
         starts = [find_starts(problem, prior, Objective(problem.candidates))[1] for problem in problems]
         chains, columns = _chains(rows, labels, base, starts, prior, self._generator())
@@ -168,7 +195,6 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
         self.inclusion_error_, self.n_sweeps_, self._x_scale = error, n_sweeps, problems[0].x_scale
         self._keep_averages(trace, problems[0], prior, columns, source)
         self._keep_one_model(rows, prior, draws)
-        return self
 
     def _keep_averages(
         self, trace: LogisticTrace, problem: Problem, prior: SupportPrior, columns: Ints, source: Ints
@@ -216,6 +242,7 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
     ) -> Floats:
         "(n_rows, n_classes) the probability of each class."
         X = check_new_table(self, X)
+        X = self._fences.tame(X, self._fills)
         if average:
             return self._averaged_probabilities(X)
         return probabilities((X @ self.coef_.T + self.intercept_).T[..., None])
@@ -250,5 +277,7 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
             f"Coefficients change {meaning if len(targets) == 1 else 'the score of a class against the others'}. "
             f"Low and high bound a {100 * level:g} % interval, averaged over models.",
         ]
+        if coded := [column_names(self)[j] for j in self._fences.columns]:
+            notes.append(f"Codes for missing values, such as -999, were replaced by the median in {listed(coded)}.")
         title = f"{type(self).__name__} kept {self.support_.sum()} of {self.coef_.shape[1]} terms"
         return Summary(table, title, notes + self._support_notes(level, targets))

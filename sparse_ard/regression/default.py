@@ -30,7 +30,7 @@ class SparseARD(ScikitRegressor, SparseRegressor):
         "auto" allows for heavy tails, uneven size and dependence between rows where the evidence asks, and sets wild
         rows aside. "white" is independent normal noise of one size, which `noise_var` and `partial_fit` imply.
     noise_var : float, optional
-        The variance of the noise, if it is known.
+        The variance of the noise, if it is known. With `groups`, it includes the part that they share.
     fit_intercept : bool, default=True
     tol : float, default=0.05
         Sampling stops once no inclusion probability has a larger standard error.

@@ -67,6 +67,11 @@ def _keep_columns(estimator: Any, X: Any, labels: list[Any] | None) -> None:
         estimator.feature_names_in_ = np.array(labels, dtype=object)
 
 
+def _check_order(name: str, labels: list[Any] | None, known: list[Any] | None) -> None:
+    if labels and known and labels != known and set(labels) == set(known):
+        raise ValueError(f"{name} has its columns in another order than in fit. Put them in the order {listed(known)}.")
+
+
 def _match_columns(estimator: Any, X: Any, labels: list[Any] | None) -> None:
     known = estimator._labels
     if labels == known and X.shape[1] == estimator.n_features_in_:
@@ -75,8 +80,7 @@ def _match_columns(estimator: Any, X: Any, labels: list[Any] | None) -> None:
         from sklearn.utils.validation import validate_data
 
         validate_data(estimator, X, reset=False, skip_check_array=True)
-    if labels and known and set(labels) == set(known):  # scikit-learn checks only names that are text
-        raise ValueError(f"X has its columns in another order than in fit. Put them in the order {listed(known)}.")
+    _check_order("X", labels, known)  # scikit-learn checks only names that are text
 
 
 def _validated(estimator: Any, X: Any, reset: bool, encoding: Encoding | None) -> Any:
@@ -212,6 +216,8 @@ def check_rows(
     X, (y, weights, repeats, groups) = _checked(estimator, X, reset, [y, sample_weight, repeats, groups], strict)
     if reset:
         estimator._targets = targets
+    else:
+        _check_order("y", targets, estimator._targets)
     rows = Rows(
         X, _check_targets(y, X), _check_per_row("sample_weight", weights, X), _check_per_row("repeats", repeats, X)
     )

@@ -81,7 +81,12 @@ def _sandwiched(rows: Rows, refiner: Refiner, fit: NoiseFit, rss: float) -> tupl
     return replace(problem, weight=reading.sums[-1] ** 2 * noise_var / reading.meat[-1, -1]), reading
 
 
-def _plain_problem(rows: Rows, refiner: Refiner, fit: NoiseFit, stored: bool, weighted: bool) -> tuple[Problem, Noise]:
+def _plain_problem(rows: Rows, refiner: Refiner, fit: NoiseFit, terms: Ints, stored: bool) -> tuple[Problem, Noise]:
+    "`stored` says whether the Gram matrix is held in full."
+    can_sandwich = stored and rows.X.shape[1] <= _MOST_SANDWICHED and fit.noise.reweights
+    if not (weighted := not can_sandwich or worth_whitening(refiner, fit, terms)):
+        fit = about_least_squares(refiner, fit, terms)
+        weighted = not fit.noise.reweights
     (model, kept, _), sample, centre = fit, refiner.rows, refiner.centre
     repeats, weights, residual = repeats_of(sample)[kept], weights_of(sample)[kept], model.line.residual(sample)[kept]
     residual = (residual - centre * np.average(residual, weights=repeats * weights)) * np.sqrt(weights)
@@ -117,21 +122,14 @@ def fit_noise(
     "A problem whose noise is plain, which is `problem` itself if nothing was found, and what was found."
     if problem.rows is None or not problem.energy or (kind == "white" and problem.rows.groups is None):
         return problem, Noise.plain(problem)
-    target, positions = problem.target, problem.rows.positions
-    rows = replace(problem.rows, Y=problem.rows.Y[:, target : target + 1], positions=None)
+    rows = replace(problem.rows, positions=None)
     sample = sample_of(rows)
     if len(sample.Y) == rows.X.shape[0]:
         rows = sample
     if kind == "auto" and len(kept := present(sample)) and (codes := _common_codes(sample.Y[kept, 0])):
-        problem, noise = _without_codes(rows, codes, problem.centred, search)
-        return replace(problem, target=target), noise.renumbered(positions)
-    if (learned := _learn(rows, sample, columns, search, problem.centred, kind == "auto")) is None:
+        found = _without_codes(rows, codes, problem.centred, search)
+    elif learned := _learn(rows, sample, columns, search, problem.centred, kind == "auto"):
+        found = _plain_problem(rows, *learned, stored=isinstance(problem.gram, StoredGram))
+    else:
         return problem, Noise.plain(problem)
-    refiner, fit, terms = learned
-    stored = isinstance(problem.gram, StoredGram)
-    can_sandwich = stored and rows.X.shape[1] <= _MOST_SANDWICHED and fit.noise.reweights
-    weighted = not can_sandwich or worth_whitening(refiner, fit, terms)
-    if not weighted:
-        fit = about_least_squares(refiner, fit, terms)
-    plain, noise = _plain_problem(rows, refiner, fit, stored, weighted or not fit.noise.reweights)
-    return replace(plain, target=target), noise.renumbered(positions)
+    return replace(found[0], target=problem.target), found[1].renumbered(problem.rows.positions)

@@ -8,7 +8,7 @@ __all__ = ['ROUNDING', 'LEAST_RSS', 'MAX_STORED_COLUMNS', 'Problem', 'UnusableCo
 
 # %% ../../nbs/regression/03_problem.ipynb #4d983829
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,8 +42,8 @@ class Problem:
     y_mean: float
     y_scale: float
     varies: Mask  # (n_features,) not constant
-    rows: Rows | None = field(repr=False)  # None once the rows have streamed past
-    target: int  # Which column of `rows.Y`
+    rows: Rows | None = field(repr=False)  # With this target alone. None once they have streamed past
+    target: int  # Which of the user's targets this is
 
     @staticmethod
     def from_rows(X: Any, y: Floats, fit_intercept: bool = True) -> "Problem":
@@ -91,12 +91,12 @@ class Problem:
         if self.rows is None:
             return max(rss, 100 * doubt)
         user_coef = coef * self.coef_scale[columns]
-        rss = self.rows.total(_block_rss, columns, self.x_mean[columns], user_coef, self.target, self.y_mean)
+        rss = self.rows.total(_block_rss, columns, self.x_mean[columns], user_coef, self.y_mean)
         return rss / self.y_scale**2
 
 
-def _block_rss(rows: Rows, columns: Ints, x_mean: Floats, coef: Floats, target: int, y_mean: float) -> float:
-    residual = rows.Y[:, target] - np.float64(y_mean) - (dense(rows.X[:, columns]) - x_mean) @ coef
+def _block_rss(rows: Rows, columns: Ints, x_mean: Floats, coef: Floats, y_mean: float) -> float:
+    residual = rows.Y[:, 0] - np.float64(y_mean) - (dense(rows.X[:, columns]) - x_mean) @ coef
     return float(residual @ (residual if rows.mass is None else rows.mass * residual))
 
 # %% ../../nbs/regression/03_problem.ipynb #12b5e8cd
@@ -143,7 +143,7 @@ def _assemble(
             y_mean=mean[n + target],
             y_scale=scale[n + target],
             varies=varies[:n],
-            rows=rows,
+            rows=None if rows is None else replace(rows, Y=rows.Y[:, target : target + 1]),
             target=target,
         )
         for target, moment in enumerate(crossed * inverse[:n] * inverse[n:, None])
