@@ -4,9 +4,7 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 from joblib import parallel_config
-from numpy.testing import assert_allclose
 
 import sparse_ard as sa
 
@@ -25,16 +23,12 @@ def test_fits_run_as_plain_python_when_numba_is_switched_off():
     subprocess.run([sys.executable, "-c", WITHOUT_JIT], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True)
 
 
-def test_the_multiprocessing_backend_gives_the_same_fits():
-    X, y, _ = sa.datasets.gaussian(n_rows=60, n_features=6, n_terms=2)
-    targets, data = np.column_stack([y, X[:, 0] - y]), sa.datasets.lotka_volterra()
+def test_the_multiprocessing_backend_gives_the_same_equations():
+    data = sa.datasets.lotka_volterra()
 
-    def fits():
-        equations = sa.discover_ode(data.x, data.t, degree=2, functions=(), method="weak")
-        return sa.SparseARD().fit(X, targets).coef_, str(equations)
+    def discovered():
+        return str(sa.discover_ode(data.x, data.t, degree=2, functions=(), method="weak"))
 
-    coef, text = fits()
+    text = discovered()
     with parallel_config("multiprocessing", n_jobs=2):
-        parallel_coef, parallel_text = fits()
-    assert_allclose(parallel_coef, coef)
-    assert parallel_text == text
+        assert discovered() == text

@@ -1,8 +1,6 @@
 """Blocks, memory maps, sparse matrices and Dask give the result of the table in memory."""
 
 import os
-import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
@@ -42,6 +40,12 @@ def test_partial_fit_continues_a_fit_and_survives_a_bad_block():
     assert_same_fit(model.partial_fit(X[1000:], y[1000:]), sa.SparseARD().fit(X, y))
 
 
+def test_partial_fit_refuses_targets_in_another_order():
+    targets = pd.DataFrame({"up": y, "down": -y})
+    with pytest.raises(ValueError, match="y has its columns in another order.*up, down"):
+        sa.ARD().partial_fit(X, targets).partial_fit(X, targets[["down", "up"]])
+
+
 def test_too_many_columns_for_moments_are_refused_before_they_are_allocated():
     tracemalloc.start()
     with pytest.raises(ValueError, match="50,000 columns.*at most 20,000"):
@@ -51,28 +55,18 @@ def test_too_many_columns_for_moments_are_refused_before_they_are_allocated():
     assert peak < 1e8
 
 
-def in_a_script(tmp_path, code):
-    script = tmp_path / "script.py"
-    script.write_text(f"import numpy as np, sparse_ard as sa\n{code}")
-    return subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+def test_jobs_too_large_for_memory_are_told_their_size(monkeypatch):
+    import dask.array as da
 
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
-def test_jobs_too_large_for_a_cap_are_told_their_size(tmp_path):
-    code = """
-import resource, dask.array as da
-resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, -1))
-wide, huge = np.ones((3, 20_000)), np.broadcast_to(np.ones(10**6), (1000, 10**6))
-for fit, X in (sa.SparseARD().partial_fit, wide), (sa.ARD().fit, da.from_array(wide)), (sa.WeightedLasso().fit, huge):
-    try:
-        fit(X, np.ones(len(X)))
-    except ValueError as error:
-        print(error)
-"""
-    streamed, lazy, wide = in_a_script(tmp_path, code).splitlines()
-    assert "20,000 columns needs about 12.8 GB" in streamed
-    assert "20,000 columns needs about 12.8 GB" in lazy
-    assert "1,000,000 columns needs about 8.0 GB" in wide
+    monkeypatch.setattr("sparse_ard.memory.spare_memory", lambda: 4e9)
+    wide, huge = np.ones((3, 20_000)), np.broadcast_to(np.ones(10**6), (1000, 10**6))
+    for fit, table, message in [
+        (sa.SparseARD().partial_fit, wide, "20,000 columns needs about 12.8 GB"),
+        (sa.ARD().fit, da.from_array(wide), "20,000 columns needs about 12.8 GB"),
+        (sa.WeightedLasso().fit, huge, "1,000,000 columns needs about 8.0 GB"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fit(table, np.ones(len(table)))
 
 
 def test_dask_without_a_cluster_stays_in_this_process(tmp_path):
@@ -160,6 +154,15 @@ def exit_once(block, marker, block_id=None):
     return block
 
 
+@pytest.fixture(scope="module")
+def client():
+    """A Dask cluster, the default scheduler while it lives. One worker is enough to send every task and result away."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=1, **options) as cluster, distributed.Client(cluster) as client:
+        yield client
+
+
 class TestOnACluster:
     @pytest.mark.parametrize("model", MODELS, ids=repr)
     def test_arrays(self, client, model):
@@ -184,7 +187,8 @@ class TestOnACluster:
 
     def test_sweep_through_joblib(self, client):
         with parallel_config("dask"):
-            assert_same_fit(sa.STSBL(n_jobs=2).fit(X, y), sa.STSBL().fit(X, y))
+            swept = sa.ARD("aicc", n_jobs=2).fit(X, y)
+        assert_same_fit(swept, sa.ARD("aicc").fit(X, y))
 
     def test_a_worker_stops_midway(self, client, tmp_path):
         import dask.array as da

@@ -28,7 +28,7 @@ def test_one_column_agrees_with_quadrature(slope):
     x, labels = stats.zscore(x), slope * x + np.resize([1.5, -0.4, -1.5, 0.4], 30) > 0
     model = sa.SparseARDClassifier(tol=0, max_sweeps=2**14).fit(x[:, None], labels)
 
-    coef, intercept = np.linspace(-10, 120, 1301), np.linspace(-30, 30, 301)
+    coef, intercept = np.linspace(-10, 120, 1301), np.linspace(-30, 30, 121)
     scales = np.exp(-scale_costs(29) / 2) * (SCALES <= 4 * 29)
     density = stats.t.pdf(coef[:, None], SLAB_DOF, scale=np.sqrt(SCALES / 7.5)) @ scales / scales.sum()
     margins = (coef[:, None, None] * x + intercept[:, None]) * np.where(labels, 1, -1)
@@ -80,6 +80,25 @@ def test_units_sparsity_and_repeats_do_not_matter():
     counted = sa.SparseARDClassifier().fit(X, y, repeats=repeats)
     copied = sa.SparseARDClassifier().fit(X.repeat(repeats, axis=0), y.repeat(repeats))
     assert_allclose(counted.mean_coef_, copied.mean_coef_, atol=0.15)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_codes_for_missing_values_do_not_erase_a_term(form):
+    table = X.copy()
+    table[::50, 0] = -999
+    model, clean = sa.SparseARDClassifier().fit(form(table), y), sa.SparseARDClassifier().fit(X, y)
+    assert_allclose(model.coef_[0, :2], clean.coef_[0, :2], rtol=0.25)
+    assert "replaced by the median in x0." in str(model.summary())
+    typical = np.where(table == -999, np.median(X[:, 0]), table)
+    assert_allclose(model.predict_proba(form(table)), model.predict_proba(typical), atol=0.05)
+
+
+def test_a_code_that_is_the_sign_of_a_class_is_kept():
+    table = X.copy()
+    table[y & (np.arange(300) % 2 == 0), 5] = 999
+    model = sa.SparseARDClassifier().fit(table, y)
+    assert model.support_[5]
+    assert "median" not in str(model.summary())
 
 
 def test_signs_and_always_are_obeyed():

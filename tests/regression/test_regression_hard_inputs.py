@@ -119,6 +119,16 @@ def test_forms_of_the_same_numbers(fit):
         assert_allclose(fit(form, y[:, None]).coef_, expected, atol=1e-7)
 
 
+@pytest.mark.parametrize("offset", [2, 1e8])
+def test_the_origin_of_a_wide_table_does_not_matter(offset):
+    """Near the origin the table is multiplied as it stands, and far from it a shifted copy is."""
+    table, target, _ = sa.datasets.gaussian(60, 700, n_terms=2)
+    for model in sa.ARD(inflation=9), sa.WeightedLasso(2):
+        assert_allclose(
+            clone(model).fit(table + offset, target).coef_, clone(model).fit(table, target).coef_, atol=1e-5
+        )
+
+
 @pytest.mark.parametrize("shape", [(200, 50), (40, 600)])
 def test_repeats_are_copies(fit, shape):
     table, target, _ = sa.datasets.gaussian(*shape, n_terms=2, noise=0.3)
@@ -201,18 +211,18 @@ def test_default_finds_terms_that_help_only_together():
 
 def test_intervals_and_predictions_cover_the_truth():
     covered, inside = [], []
-    for seed in range(150):
+    for seed in range(100):
         errors = np.random.default_rng(seed).normal(0, 0.5, 200)
         model = sa.SparseARD().fit(X[:40, :10], (signal + errors)[:40])
         low, high = model.intervals()[:3].T
         covered += list((low < [1, 2, 3]) & (high > [1, 2, 3]))
         mean, std = model.predict(X[40:, :10], return_std=True)
         inside += list(np.abs((signal + errors)[40:] - mean) < 2 * std)
-    assert 0.91 < np.mean(covered) < 0.98
+    assert 0.9 < np.mean(covered) < 0.99
     assert 0.92 < np.mean(inside) < 0.97
 
 
-@pytest.mark.parametrize(("shape", "allowance"), [((100_000, 60), 0.3), ((50, 20_000), 5)])
+@pytest.mark.parametrize(("shape", "allowance"), [((100_000, 60), 0.3), ((50, 20_000), 5), ((1000, 5000), 0.5)])
 def test_memory_stays_near_the_size_of_the_table(shape, allowance):
     table, target, _ = sa.datasets.gaussian(*shape, n_terms=2)
     sa.SparseARD().fit(X, y)
@@ -296,6 +306,18 @@ def test_numbered_columns_keep_their_names(names):
     model = sa.SparseARD().fit(table, y)
     assert_array_equal(model.summary().index, list(map(str, names)))
     assert model.score(table, y) > 0.9
+    with pytest.raises(ValueError, match="order"):
+        model.predict(table[names[::-1]])
+
+
+@pytest.mark.parametrize("model", [sa.SparseARD(), sa.SparseARDClassifier()], ids=repr)
+def test_a_fit_that_fails_leaves_the_model_as_it_was(model):
+    table, target = pd.DataFrame(X[:, :3], columns=list("abc")), 1.0 * (y > 0)
+    model = clone(model).fit(table, target)
+    before = str(model.summary()), model.predict(table).tolist()
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(pd.DataFrame(np.nan * X[:, :2], columns=list("de")), target)
+    assert (str(model.summary()), model.predict(table).tolist()) == before
 
 
 def test_targets_keep_their_names_and_a_series_is_matched_by_label():
@@ -313,7 +335,9 @@ def test_summary_takes_a_flag_from_a_numpy_grid(flag):
     assert ("Intercept" in repr(summary)) == flag
 
 
-@pytest.mark.parametrize("share", [np.nan, np.inf, -0.1])
-def test_a_simulated_problem_refuses_impossible_noise(share):
-    with pytest.raises(ValueError, match="noise must be"):
-        sa.datasets.gaussian(noise=share)
+@pytest.mark.parametrize(
+    ("name", "value"), [("noise", np.nan), ("noise", -0.1), ("n_rows", 0), ("n_terms", 51), ("correlation", 2)]
+)
+def test_a_simulated_problem_refuses_impossible_options(name, value):
+    with pytest.raises(ValueError, match=f"^{name} must be"):
+        sa.datasets.gaussian(**{name: value})

@@ -20,9 +20,10 @@ def found(model):
     return model.inclusion_prob_[:3].min() > 0.95
 
 
-@pytest.mark.parametrize("case", NULL)
-def test_unrelated_columns_rarely_fool(case):
-    assert np.mean([fooled(model) for model in fits(NULL[case], 40)]) <= 0.05
+def test_unrelated_columns_rarely_fool():
+    rates = pd.Series({case: np.mean([fooled(model) for model in fits(make, 14)]) for case, make in NULL.items()})
+    assert rates.mean() <= 0.03, rates
+    assert rates.max() <= 2 / 14, rates
 
 
 @pytest.mark.parametrize("case", ["AR(0.9) series", "random walks", "ten blocks that share offsets"])
@@ -30,45 +31,50 @@ def test_white_noise_is_what_is_fooled(case):
     assert np.mean([fooled(model) for model in fits(NULL[case], 10, noise="white")]) >= 0.3
 
 
-@pytest.mark.parametrize("case", THREE_TERMS)
-def test_true_terms_are_found_and_covered(case):
-    models = fits(THREE_TERMS[case], 20)
-    assert np.mean([found(model) and not fooled(model, n_true=3) for model in models]) >= 0.9
-    low, high = np.array([model.intervals()[:3] for model in models]).transpose(2, 0, 1)
-    assert np.mean((low < TRUE_COEF) & (high > TRUE_COEF)) >= 0.85
+# For some of the cases, the rows that must be named as wild and the words that the summary must hold.
+REPORTS = {
+    "plain noise": ([], "Noise(plain)"),
+    "rows sorted by y": ([], "Noise(plain)"),
+    "rows sorted by a column": ([], "Noise(plain)"),
+    "one −999 in y": ([7], "7 (far from the fit)"),
+    "three −999 in a column": ([7, 50, 99], "7, 50, 99 (by their values of x1)"),
+    "AR(0.9) noise, independent columns": ([], "neighbouring rows share it"),
+    "noise in proportion to a column": (None, "-fold with x5"),
+    "Student noise, 2 degrees of freedom": (None, "tails are heavy"),
+}
 
 
-@pytest.mark.parametrize(
-    ("case", "wild_rows", "words"),
-    [
-        ("plain noise", [], "Noise(plain)"),
-        ("rows sorted by y", [], "Noise(plain)"),
-        ("rows sorted by a column", [], "Noise(plain)"),
-        ("one −999 in y", [7], "7 (far from the fit)"),
-        ("three −999 in a column", [7, 50, 99], "7, 50, 99 (by their values of x1)"),
-        ("AR(0.9) noise, independent columns", [], "neighbouring rows share it"),
-        ("noise in proportion to a column", None, "-fold with x5"),
-        ("Student noise, 2 degrees of freedom", None, "tails are heavy"),
-    ],
-)
-def test_the_summary_says_what_was_found(case, wild_rows, words):
-    def says(model):
+def test_true_terms_are_found_and_covered_and_the_summary_says_what_was_in_the_noise():
+    def scores(model, wild_rows, words):
+        low, high = model.intervals()[:3].T
         named = wild_rows is None or model.noise_.wild_rows.tolist() == wild_rows
-        return named and words in f"{model.summary()} {model.noise_}"
+        return {
+            "exact": found(model) and not fooled(model, n_true=3),
+            "covered": np.mean((low < TRUE_COEF) & (high > TRUE_COEF)),
+            "reported": named and words in f"{model.summary()} {model.noise_}" if words else np.nan,
+        }
 
-    assert np.mean([says(model) for model in fits(THREE_TERMS[case], 10)]) >= 0.9
+    def rates_of(case):
+        models = fits(THREE_TERMS[case], 12)
+        return pd.DataFrame([scores(model, *REPORTS.get(case, (None, ""))) for model in models]).mean()
+
+    rates = pd.DataFrame({case: rates_of(case) for case in THREE_TERMS})
+    assert (rates.mean(axis=1) >= [0.95, 0.91, 0.9]).all(), rates
+    assert rates.min(axis=None) >= 0.75, rates
 
 
-@pytest.mark.parametrize("model", [sa.SparseARD(noise="white"), sa.ARD(), sa.STSBL()], ids=repr)
+@pytest.mark.parametrize("model", [sa.SparseARD(noise="white"), sa.ARD(), sa.STSBL(threshold=2)], ids=repr)
 def test_groups_widen_the_interval_of_a_treatment_that_they_share(model):
-    covered, patient = [], np.arange(300) % 30
-    for seed in range(40):
+    """Without them, its standard error would be 0.4 of the true one."""
+    ratios, patient = [], np.arange(300) % 30
+    for seed in range(8):
         rng = np.random.default_rng(seed)
-        X = np.column_stack([rng.normal(size=30)[patient], rng.normal(size=300)])
+        dose = rng.normal(size=30)
+        X = np.column_stack([dose[patient], rng.normal(size=300)])
         y = X @ [2, 1] + rng.normal(size=30)[patient] + 0.5 * rng.normal(size=300)
-        low, high = model.fit(X, y, groups=[f"patient {i}" for i in patient]).intervals()[0]
-        covered.append(low < 2 < high)
-    assert np.mean(covered) >= 0.85
+        width = np.ptp(model.fit(X, y, groups=[f"patient {i}" for i in patient]).intervals()[0])
+        ratios.append(width / (2 * 1.96 * np.sqrt((1 + 0.25 / 10) / (30 * dose.var()))))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.15)
     assert "rows of a group share" in str(model.summary())
 
 
@@ -156,6 +162,12 @@ def test_exact_data_with_a_wild_row_and_several_targets():
     assert_allclose(model.coef_[0], np.append(TRUE_COEF, np.zeros(17)), atol=1e-6)
     assert [noise.wild_rows.tolist() for noise in model.noise_] == [[3], []]
     assert "exact: Wild rows" in str(model.summary())
+
+
+def test_common_codes_in_the_second_of_two_targets():
+    X, y = three_terms(np.random.default_rng(0))
+    exact = np.where(np.arange(200) % 3, 2 * X[:, 0], -999)
+    assert_allclose(sa.SparseARD().fit(X, np.column_stack([y, exact])).coef_[1], 2 * np.eye(20)[0], atol=1e-6)
 
 
 def test_a_wide_table_of_random_walks():

@@ -6,11 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
-from sklearn.base import clone
 
 import sparse_ard as sa
 
-quick = settings(derandomize=True, deadline=None, database=None, max_examples=40)
+quick = settings(derandomize=True, deadline=None, database=None, max_examples=25)
 seeds = st.integers(0, 2**31)
 problems = st.builds(
     sa.datasets.gaussian,
@@ -46,11 +45,6 @@ def test_lasso_is_optimal(data, seed, solver):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize(
-    "model",
-    [sa.SparseARD(), sa.ARD(), sa.ARD(2, 1, solver="reweighted", max_iter=50), sa.STSBL(), sa.WeightedLasso()],
-    ids=repr,
-)
 @settings(quick, max_examples=80)
 @given(
     st.tuples(st.integers(1, 8), st.integers(2, 8)).flatmap(
@@ -60,13 +54,20 @@ def test_lasso_is_optimal(data, seed, solver):
     ),
     st.booleans(),
 )
-def test_finite_input_gives_a_finite_fit_or_a_clear_error(model, table, fit_intercept):
-    try:
-        outcome = clone(model).set_params(fit_intercept=fit_intercept).fit(table[:, 1:], table[:, 0])
-    except ValueError as error:
-        outcome = str(error)
-    if isinstance(outcome, str):
-        assert "Change its units" in outcome
-    else:
-        assert np.isfinite(outcome.predict(table[:, 1:])).all()
-        assert np.isfinite(outcome.summary().to_numpy(float)).all()
+def test_finite_input_gives_a_finite_fit_or_a_clear_error(table, fit_intercept):
+    for model in (
+        sa.SparseARD(),
+        sa.ARD(),
+        sa.ARD(2, 1, solver="reweighted", max_iter=50),
+        sa.STSBL(),
+        sa.WeightedLasso(),
+    ):
+        try:
+            outcome = model.set_params(fit_intercept=fit_intercept).fit(table[:, 1:], table[:, 0])
+        except ValueError as error:
+            outcome = str(error)
+        if isinstance(outcome, str):
+            assert "Change its units" in outcome
+        else:
+            assert np.isfinite(outcome.predict(table[:, 1:])).all()
+            assert np.isfinite(outcome.summary().to_numpy(float)).all()

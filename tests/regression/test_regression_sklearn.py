@@ -24,7 +24,7 @@ X, y, coef = sa.datasets.gaussian(120, 30)
 def declared_exceptions(estimator):
     reason = "sample_weight is a precision, and repeats counts rows"
     checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    return {} if isinstance(estimator, sa.WeightedLasso) else dict.fromkeys(checks, reason)
+    return dict.fromkeys(checks, reason) if isinstance(estimator, sa.SparseARD) else {}
 
 
 @parametrize_with_checks(MODELS, expected_failed_checks=declared_exceptions)
@@ -44,7 +44,7 @@ def test_select_from_model_keeps_the_support(model):
     assert_array_equal(selector.get_support(), selector.estimator_.support_)
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_several_targets_are_separate_fits(model, backend):
     Y = np.column_stack([y, 5 + X[:, 0] + y[::-1] / 10])
