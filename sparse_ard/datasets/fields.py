@@ -77,8 +77,10 @@ def kdv(
     x = _axis(-30, 30, n_points)
     t = np.linspace(0, 20, 201) if t is None else t
     # One soliton alone would also obey u_t = -c u_x. Two speeds rule that out.
-    start = sum(speed / 2 / np.cosh(np.sqrt(speed) / 2 * (x - at)) ** 2 for speed, at in [(1.5, -16), (0.6, -6)])
-    return _field({"u": {"u*u_x": -6.0, "u_xxx": -1.0}}, [np.asarray(start)], (x,), t, noise, random_state)
+    speeds, peaks = np.array([[1.5], [0.6]]), np.array([[-16], [-6]])
+    offsets = (x - peaks + 30) % 60 - 30  # Round the box: a kink at its edge, however faint, forces tiny steps
+    start = (speeds / 2 / np.cosh(np.sqrt(speeds) / 2 * offsets) ** 2).sum(axis=0)
+    return _field({"u": {"u*u_x": -6.0, "u_xxx": -1.0}}, [start], (x,), t, noise, random_state)
 
 
 def kuramoto_sivashinsky(

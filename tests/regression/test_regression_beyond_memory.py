@@ -146,14 +146,6 @@ def test_a_large_sparse_matrix_is_never_made_dense():
     assert peak < 1e8
 
 
-def exit_once(block, marker, block_id=None):
-    """Ends the worker that first reaches the middle of the table."""
-    if block_id[0] == 5 and not marker.exists():
-        marker.touch()
-        os._exit(1)
-    return block
-
-
 @pytest.fixture(scope="module")
 def client():
     """A Dask cluster, the default scheduler while it lives. One worker is enough to send every task and result away."""
@@ -192,6 +184,12 @@ class TestOnACluster:
 
     def test_a_worker_stops_midway(self, client, tmp_path):
         import dask.array as da
+
+        def exit_once(block, marker, block_id=None):
+            if block_id[0] == 5 and not marker.exists():
+                marker.touch()
+                os._exit(1)
+            return block
 
         lazy = da.from_array(X, (300, -1)).map_blocks(exit_once, tmp_path / "stopped", meta=np.empty((0, 0)))
         assert_same_fit(sa.SparseARD().fit(lazy, y), sa.SparseARD().fit(X, y))
