@@ -81,12 +81,16 @@ _SMALL = 48
 
 
 def inverse_cholesky(matrix: Floats) -> Floats:
-    "The lower triangle R with `R.T @ R` the inverse of a positive definite `matrix`."
+    "The lower triangle R with `R.T @ R` the inverse of `matrix`, which is positive definite up to rounding."
     if 0 < len(matrix) <= _SMALL:
         factor, failed = dpotrf(matrix.T)
         if not failed:
             return dtrtri(factor, overwrite_c=True)[0].T
-    return np.linalg.inv(np.linalg.cholesky(matrix))
+    try:
+        return np.linalg.inv(np.linalg.cholesky(matrix))
+    except np.linalg.LinAlgError:  # Dependent columns that were nearly cancelled, by a filter, keep more rounding
+        lift = 2 * abs(np.linalg.eigvalsh(matrix)[0]) + len(matrix) * ROUNDING
+        return np.linalg.inv(np.linalg.cholesky(matrix + lift * np.eye(len(matrix))))
 
 # %% ../../nbs/regression/05_posterior.ipynb #c27157bf
 def solve_posterior(

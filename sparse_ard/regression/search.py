@@ -77,13 +77,15 @@ def _dense_start(best: Posterior, objective: Objective) -> Posterior | None:
     n_left, spare = len(columns) - len(best.active), problem.dof - len(columns)
     if not n_left or min(len(columns), problem.dof) > _MAX_DENSE:
         return None
-    if spare > len(columns) / 2:
+    if spare > 2:
         moment = problem.moment[columns]
         gram = problem.gram.block(columns) + UNRESOLVED * np.eye(len(columns))
         rss = max(problem.energy - float(moment @ np.linalg.solve(gram, moment)), UNRESOLVED)
         explained_each, noise_var = (best.rss - rss) / n_left, rss / spare
-        hidden = explained_each > noise_var * (1 + 3 * np.sqrt(2 / n_left + 2 / spare))
-        return from_least_squares(problem, columns) if hidden else None
+        if explained_each > noise_var * (1 + 3 * np.sqrt(2 / n_left + 2 / spare)):
+            return from_least_squares(problem, columns)
+    if spare > len(columns) / 2:
+        return None
     plain = replace(objective, bars=None, tol=0.3, least_noise_var=1e-4 * best.noise_var)
     return maximise_sequentially(best, plain).posterior if hides_terms(best, plain) else None
 

@@ -38,12 +38,14 @@ def find_starts(
     "The search's result, and one or two models that suit the prior."
     objective = replace(objective, allowed=problem.candidates & (prior.term >= 0), tol=0.01)
     fit, found = search(warm or empty_posterior(problem, objective.noise_var), objective)
+    # The evidence was maximised over each term's prior variance, which costs Akaike's 2.
+    costs = np.array([model.evidence_cost + 2 * len(model.active) + prior.cost(model.active) for model in found])
     starts = []
-    for model, record in zip(found[:2], fit.history, strict=False):
-        if record.cost < fit.history[0].cost + _HOPELESS:
-            columns = np.flatnonzero(prior.whole(model.active) | prior.held)
-            suits = len(columns) == len(model.active)
-            starts.append(model if suits else _given(problem, prior, columns, objective.noise_var))
+    for i in np.argsort(costs, kind="stable")[:2]:
+        if costs[i] < costs.min() + _HOPELESS:
+            columns = np.flatnonzero(prior.whole(found[i].active) | prior.held)
+            suits = len(columns) == len(found[i].active)
+            starts.append(found[i] if suits else _given(problem, prior, columns, objective.noise_var))
     return fit, starts
 
 # %% ../../nbs/regression/37_single.ipynb #b82094c1

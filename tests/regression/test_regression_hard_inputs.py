@@ -195,12 +195,15 @@ def test_noise_estimate_does_not_collapse_on_a_wide_table(bayesian):
     assert np.mean(np.abs(np.log(ratios)) < np.log(5)) >= 0.8
 
 
-@pytest.mark.parametrize("shape", [(200, 100), (120, 100)])
+@pytest.mark.parametrize("shape", [(80, 40), (46, 40)])
 def test_default_finds_a_dense_model(shape):
-    table = np.random.default_rng(4).normal(size=shape)
-    model = sa.SparseARD().fit(table, table[:, :70].sum(axis=1) + 0.1 * noise[: len(table)])
-    assert model.support_[:70].all()
-    assert model.support_[70:].sum() <= 3
+    def errors(rng):
+        table, coef = rng.normal(size=shape), np.arange(40) < 28
+        return sa.support_error(
+            sa.SparseARD().fit(table, table @ coef + 0.05 * rng.normal(size=len(table))), coef
+        ).total
+
+    assert np.mean([errors(np.random.default_rng(seed)) <= 3 for seed in range(10)]) >= 0.8
 
 
 def test_default_finds_terms_that_help_only_together():

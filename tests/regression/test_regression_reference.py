@@ -125,7 +125,7 @@ def test_lasso_path_on_given_penalties():
 def test_lasso_path_with_free_and_barred_columns():
     X, y, coef = sa.datasets.gaussian(correlation=0.5)
     weights = np.ones(50)
-    weights[:3], weights[np.argmax(np.abs(coef))] = 0, np.inf
+    weights[:3], weights[3 + np.argmax(np.abs(coef[3:]))] = 0, np.inf
     path = sa.lasso_path(X, y, weights)
     assert_allclose(path.coefs[0], np.append(np.linalg.lstsq(X[:, :3], y)[0], np.zeros(47)), atol=1e-8)
     assert path.coefs[1, 3:].any()
