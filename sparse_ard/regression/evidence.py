@@ -14,7 +14,7 @@ from scipy.special import gammaln
 
 from .prior import SCALES, SLAB_DOF, SupportPrior, scale_costs
 from .problem import LEAST_RSS, ROUNDING, Problem
-from ..runtime import Floats, Ints
+from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/31_evidence.ipynb #71efa18d
 def _slab(
@@ -22,19 +22,35 @@ def _slab(
     width: Floats,  # (n_supports, size) the columns in that term, and zero for padding
     n_rows: float,
 ) -> tuple[Floats, Floats]:
-    "The cost of the coefficients under their prior, and their best ridges."
+    "The cost of the coefficients under their prior, less its constant, and their best ridges."
     nu, m = SLAB_DOF, np.maximum(width, 1)
     fraction, size = (width > 0) / m, m * squares
     scales = SCALES[: np.searchsorted(SCALES, 1e3 * max(size.max(initial=0), n_rows))]
     spread = nu * scales + size[..., None]
-    constant = 2 * (gammaln(nu / 2) - gammaln((nu + m) / 2)) - m * np.log(2 * m)
     cost = ((fraction * (nu + m))[:, None] @ np.log(spread))[:, 0] + scale_costs(n_rows)[: len(scales)]
     cost -= nu * fraction.sum(axis=1, keepdims=True) * np.log(nu * scales)
     least = cost.min(axis=1, keepdims=True)
     weights = np.exp((least - cost) / 2)
     total = weights.sum(axis=1, keepdims=True)
     ridge = m * (nu + m) * ((1 / spread) @ weights[..., None])[..., 0] / total
-    return (least - 2 * np.log(total))[:, 0] + (fraction * constant).sum(axis=1), ridge
+    return (least - 2 * np.log(total))[:, 0], ridge
+
+
+def _slab_constant(width: Floats) -> Floats:
+    nu, m = SLAB_DOF, np.maximum(width, 1)
+    return np.sum((2 * (gammaln(nu / 2) - gammaln((nu + m) / 2)) / m - np.log(2 * m)) * (width > 0), axis=1)
+
+
+def _prior_costs(prior: SupportPrior, columns: Ints, real: Mask, mean: Floats) -> Floats:
+    "`SupportPrior.cost` for padded supports, with what their signs add."
+    cost = prior.size_cost[np.sum(real & prior.counted[columns], axis=1)]
+    if prior.extra_cost is not None:
+        cost += np.sum(prior.extra_cost[columns], axis=1, where=real & ~prior.held[columns])
+    if prior.signs:
+        agreement = prior.sign[columns] * mean
+        cost[(agreement < 0).any(axis=1)] = np.inf
+        cost -= 2 * np.log(2) * np.count_nonzero(agreement, axis=1)  # Half a normal is twice as high
+    return cost
 
 
 def _residual_squares(problem: Problem, columns: Ints, sizes: Ints, gram: Floats, mean: Floats) -> Floats:
@@ -86,14 +102,6 @@ def weigh(
         noise = np.full(len(rss), noise_var) if noise_var else (rss + np.sum(ridge * mean**2, axis=1) + LEAST_RSS) / dof
         var = var if n_done else np.minimum(var, dof)  # Least squares is boundless where the data are silent
         cost, best = _slab(np.einsum("mij,mj->mi", same_term, mean**2 / noise[:, None] + var), width, dof)
-    cost += (
-        dof * np.log(noise) + (rss + LEAST_RSS) / noise + np.linalg.slogdet(precision)[1] - np.sum(ridge * var, axis=1)
-    )
-    cost += prior.size_cost[np.sum(real & prior.counted[columns], axis=1)]
-    if prior.extra_cost is not None:
-        cost += np.sum(prior.extra_cost[columns], axis=1, where=real & ~prior.held[columns])
-    if prior.signs:
-        agreement = prior.sign[columns] * mean
-        cost[(agreement < 0).any(axis=1)] = np.inf
-        cost -= 2 * np.log(2) * np.count_nonzero(agreement, axis=1)  # Half a normal is twice as high
+    cost += dof * np.log(noise) + (rss + LEAST_RSS) / noise + _slab_constant(width)
+    cost += np.linalg.slogdet(precision)[1] - np.sum(ridge * var, axis=1) + _prior_costs(prior, columns, real, mean)
     return [Weighed(columns[i, :k], cost.item(i), mean[i, :k], ridge[i, :k]) for i, k in enumerate(sizes)]

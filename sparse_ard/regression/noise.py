@@ -66,7 +66,7 @@ def _whitened(rows: Rows, refiner: Refiner, fit: NoiseFit, rss: float, stored: b
         problems_from_moments(reading.moments, n, centre)[0] if stored else read_problem(model.clean(rows), centre)
     )
     if model.reweights:
-        unit = np.sqrt(rss / (repeats_of(sample)[kept] @ model.pseudo(model.standard(sample, kept)) ** 2))
+        unit = float(np.sqrt(rss / (repeats_of(sample)[kept] @ model.pseudo(model.standard(sample, kept)) ** 2)))
         x_scale, y_scale = problem.x_scale * unit, problem.y_scale * unit
         problem = replace(problem, weight=problem.weight * unit**2, x_scale=x_scale, y_scale=y_scale)
     return problem, reading

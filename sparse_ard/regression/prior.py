@@ -8,7 +8,7 @@ __all__ = ['SLAB_DOF', 'SCALES', 'size_costs', 'SupportPrior', 'scale_costs']
 # %% ../../nbs/regression/30_prior.ipynb #e239d751
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -95,8 +95,9 @@ SLAB_DOF = 3.0  # ν: the heaviest tails that leave a variance
 SCALES = 2.0 ** np.arange(90)  # Up to a fit that is exact to rounding
 
 
+@lru_cache(maxsize=16)
 def scale_costs(n_rows: float) -> Floats:
-    "The prior cost of each of `SCALES`."
+    "The prior cost of each of `SCALES`. Not to be modified."
     size = np.sqrt(SCALES / max(n_rows, 1))
     fraction = size / (1 + size**2)
     return -2 * np.log(fraction / fraction.sum())

@@ -35,8 +35,9 @@ _N_BATCHES = 6
 _Trace = TypeVar("_Trace", bound=tuple[Floats, ...])
 
 
-def _joined(traces: Sequence[Any], first: int = 0) -> Any:
-    return type(traces[0])(*(np.concatenate(parts)[first:] for parts in zip(*traces, strict=True)))
+def _kept(stages: Sequence[Sequence[Any]], field: int, first: int) -> Floats:
+    "One field of the traces: each chain's rounds from the `first` on, one chain after another."
+    return np.concatenate([np.concatenate([trace[field] for trace in traces])[first:] for traces in stages])
 
 
 def run_until_settled(
@@ -54,12 +55,13 @@ def run_until_settled(
             traces.append(chain(more))
             on_sweeps(more * SWEEPS_PER_ROUND)
         done = more = done + more
-        kept = _joined([_joined(traces, done // 4) for traces in stages])
+        kept = _kept(stages, 0, done // 4)
         n_batches, n_sweeps = _N_BATCHES * len(chains), len(chains) * done * SWEEPS_PER_ROUND
-        batches = kept[0].reshape(n_batches, len(kept[0]) // n_batches, kept[0].shape[1]).mean(axis=1)
+        batches = kept.reshape(n_batches, len(kept) // n_batches, kept.shape[1]).mean(axis=1)
         error = float(np.sqrt(batches.var(axis=0).max(initial=0) / (n_batches - 1)))
         if error <= tol or 2 * n_sweeps > max_sweeps:
-            return kept, error, n_sweeps
+            others = (_kept(stages, field, done // 4) for field in range(1, len(traces[0])))
+            return type(traces[0])(kept, *others), error, n_sweeps
 
 # %% ../../nbs/regression/35_sampling.ipynb #4c046517
 def unseen_directions(problem: Problem, prior: SupportPrior, columns: Ints) -> Floats:
