@@ -55,7 +55,7 @@ def _field(
 
 # %% ../../nbs/datasets/03_fields.ipynb #45c5e7d3
 def burgers(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,  # Draws the noise
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 10
     n_points: int = 256,  # The size of the grid
@@ -68,7 +68,7 @@ def burgers(
 
 
 def kdv(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 201 times, from 0 to 20
     n_points: int = 512,  # The size of the grid
@@ -77,12 +77,14 @@ def kdv(
     x = _axis(-30, 30, n_points)
     t = np.linspace(0, 20, 201) if t is None else t
     # One soliton alone would also obey u_t = -c u_x. Two speeds rule that out.
-    start = sum(speed / 2 / np.cosh(np.sqrt(speed) / 2 * (x - at)) ** 2 for speed, at in [(1.5, -16), (0.6, -6)])
-    return _field({"u": {"u*u_x": -6.0, "u_xxx": -1.0}}, [np.asarray(start)], (x,), t, noise, random_state)
+    speeds, peaks = np.array([[1.5], [0.6]]), np.array([[-16], [-6]])
+    offsets = (x - peaks + 30) % 60 - 30  # Round the box: a kink at its edge, however faint, forces tiny steps
+    start = (speeds / 2 / np.cosh(np.sqrt(speeds) / 2 * offsets) ** 2).sum(axis=0)
+    return _field({"u": {"u*u_x": -6.0, "u_xxx": -1.0}}, [start], (x,), t, noise, random_state)
 
 
 def kuramoto_sivashinsky(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 251 times, from 0 to 100
     n_points: int = 512,  # The size of the grid
@@ -95,7 +97,7 @@ def kuramoto_sivashinsky(
 
 
 def fisher_kpp(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 8
     n_points: int = 256,  # The size of the grid
@@ -108,7 +110,7 @@ def fisher_kpp(
 
 # %% ../../nbs/datasets/03_fields.ipynb #b55652ec
 def reaction_diffusion(
-    noise: float = 0.0,  # As a share of the clean values' standard deviation
+    noise: float = 0.0,  # As a fraction of the clean values' standard deviation
     random_state: int | None = 0,
     t: ArrayLike | None = None,  # By default 101 times, from 0 to 10
     n_points: int = 64,  # Along each of the two axes

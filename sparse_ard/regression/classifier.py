@@ -16,22 +16,25 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..checks import dense, is_lazy
+from ..checks import dense, is_lazy, looks_like_code
+from .average import Average
+from .cells import LEAST_CODE, Fences, code_fences
 from .chain import Trace, working_columns
-from .inputs import check_new_table, check_rows, naming_bad_values
+from .credible import Presence
+from .inputs import check_new_table, check_rows, column_names, naming_bad_values
 from .logistic import Labelled, LogisticChain, LogisticTrace
-from .moments import Rows
+from .moments import Rows, repeats_of
 from .posterior import Posterior
 from .prior import SupportPrior
-from .problem import Problem, read_problems
+from .problem import Problem, read_problem, read_problems
 from .projection import closest_logistic, probabilities
-from .sampled import SamplesSupports
+from .sampled import SamplesSupports, warn_if_unsettled
 from .sampling import Draws, run_until_settled
 from .scikit import ScikitEstimator
 from .sequential import Objective
 from .single import find_starts, one_model
 from ..runtime import Floats, Ints, Mask, Progress, progress_bar
-from ..summary import Summary
+from ..summary import Summary, listed
 
 # %% ../../nbs/regression/62_classifier.ipynb #3eb8c2e6
 def _classes(y: Any) -> tuple[Any, Ints]:
@@ -46,9 +49,9 @@ def _classes(y: Any) -> tuple[Any, Ints]:
 
 def _first_step(rows: Rows, labels: Ints, n_classes: int) -> tuple[Rows, Floats]:
     "The working response of each class that has a score, and every class's score without terms."
-    share = np.bincount(labels, rows.repeats, n_classes) / (len(labels) if rows.repeats is None else rows.repeats.sum())
-    response = ((labels[:, None] == np.arange(n_classes)) - share) / (share * (1 - share))
-    weights, base = np.full(len(labels), 0.25), np.log(share)
+    fraction = np.bincount(labels, rows.repeats, n_classes) / repeats_of(rows).sum()
+    response = ((labels[:, None] == np.arange(n_classes)) - fraction) / (fraction * (1 - fraction))
+    weights, base = np.full(len(labels), 0.25), np.log(fraction)
     return replace(rows, Y=response[:, int(n_classes == 2) :], weights=weights), base - base[0]
 
 
@@ -58,9 +61,26 @@ def _chains(
     columns = pd.unique(np.concatenate([working_columns(each, prior) for each in starts]))
     problem = starts[0][0].problem
     design = np.ascontiguousarray(((dense(rows.X[:, columns]) - problem.x_mean[columns]) / problem.x_scale[columns]).T)
-    repeats = np.ones(len(labels)) if rows.repeats is None else rows.repeats
+    repeats = repeats_of(rows)
     labelled = Labelled(design, labels, repeats, np.outer(base, np.ones(len(labels))))
     return [LogisticChain([each[i] for each in starts], prior, columns, labelled, rng) for i in (0, -1)], columns
+
+# %% ../../nbs/regression/62_classifier.ipynb #c157b414
+def _codes_to_fill(rows: Rows) -> tuple[Fences, Floats]:
+    "The fences round those columns whose codes are better replaced, and the medians of their other values."
+    ends = np.array([np.ravel(dense(end)) for end in (rows.X.min(axis=0), rows.X.max(axis=0))], dtype=float)
+    large = np.flatnonzero((np.abs(ends) >= LEAST_CODE).any(axis=0))
+    coded = large[[any(map(looks_like_code, ends[:, j])) for j in large]]
+    fences = code_fences(dense(rows.X[:, coded]), coded, far=np.arange(len(coded)))
+    if not len(fences.columns):
+        return fences, np.empty(0)
+    values, is_code = dense(rows.X[:, fences.columns]).astype(float), fences.excess(rows.X) != 0
+    medians = np.nanmedian(np.where(is_code, np.nan, values), axis=0)
+    given, filled = (
+        sum(problem.moment**2 for problem in read_problems(replace(rows, X=table), centre=True)[0])
+        for table in (values, np.where(is_code, medians, values))
+    )
+    return fences[filled > given], medians[filled > given]
 
 # %% ../../nbs/regression/62_classifier.ipynb #3481d608
 _FIRST_LOOK = 64  # Rounds of each chain; the weights make neighbouring rounds more alike than in a regression
@@ -145,10 +165,19 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
         repeats: Any = None,  # (n_rows,) how many times each row was seen
     ) -> Self:
         "Fit the model."
-        rows, labels = self._checked(X, y, repeats)
-        rows, base = _first_step(rows, labels, len(self.classes_))
-        with naming_bad_values(self, rows):
-            problems, _ = read_problems(rows, centre=True)
+        with self._all_or_nothing():
+            rows, labels = self._checked(X, y, repeats)
+            rows, base = _first_step(rows, labels, len(self.classes_))
+            with naming_bad_values(self, rows):
+                problems, _ = read_problems(rows, centre=True)
+            self._fences, self._fills = _codes_to_fill(rows)
+            if len(self._fills):
+                rows = replace(rows, X=self._fences.tame(rows.X, self._fills))
+                problems, _ = read_problems(rows, centre=True)
+            self._sample(rows, labels, base, problems)
+        return self
+
+    def _sample(self, rows: Rows, labels: Ints, base: Floats, problems: list[Problem]) -> None:
         prior, source = self._prior(problems[0])
         starts = [find_starts(problem, prior, Objective(problem.candidates))[1] for problem in problems]
         chains, columns = _chains(rows, labels, base, starts, prior, self._generator())
@@ -160,12 +189,12 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
             run = Trace(trace.each[:, k], trace.mean[:, k], trace.var[:, k], np.ones(1)), error, n_sweeps
             units, cov = np.full(len(columns), 1 / problem.y_scale), chains[0].cov[k] + chains[1].cov[k]
             draws.append(Draws.of(starts[k][0], prior, columns, units, cov, run))
-        results = [self._averaged(problem, prior, source, each) for problem, each in zip(problems, draws, strict=True)]
-        self._average, self._presence = ([result[name] for result in results] for name in ("_average", "_presence"))
+        warn_if_unsettled(error, n_sweeps)
+        self._average = [Average.of(problem, each, source) for problem, each in zip(problems, draws, strict=True)]
+        self._presence = [Presence.of(problems[0], prior, each, source) for each in draws]
         self.inclusion_error_, self.n_sweeps_, self._x_scale = error, n_sweeps, problems[0].x_scale
         self._keep_averages(trace, problems[0], prior, columns, source)
         self._keep_one_model(rows, prior, draws)
-        return self
 
     def _keep_averages(
         self, trace: LogisticTrace, problem: Problem, prior: SupportPrior, columns: Ints, source: Ints
@@ -183,12 +212,12 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
         self._coefs = (trace.coef[some][..., used] / problem.x_scale[self._used]).transpose(1, 2, 0).copy()
 
     def _keep_one_model(self, rows: Rows, prior: SupportPrior, draws: list[Draws]) -> None:
-        scores, problems, supports = rows.X @ self.mean_coef_.T + self.mean_intercept_, [], []
+        scores, supports = rows.X @ self.mean_coef_.T + self.mean_intercept_, []
         for k, each in enumerate(draws):
             rest = logsumexp(np.delete(scores, k, axis=1), axis=1) if len(draws) > 1 else 0.0
             size = np.abs(scores[:, k] - rest).clip(1e-2)
-            problems += read_problems(replace(rows, Y=scores[:, [k]], weights=np.tanh(size / 2) / (2 * size)), True)[0]
-            supports.append(one_model(problems[k], prior, each.inclusion, problems[k].y_scale ** -2).active)
+            problem = read_problem(replace(rows, Y=scores[:, [k]], weights=np.tanh(size / 2) / (2 * size)), True)
+            supports.append(one_model(problem, prior, each.inclusion, problem.y_scale**-2).active)
         self.coef_, self.intercept_ = closest_logistic(rows, supports, self._averaged_probabilities(rows.X))
         self.coef_[prior.sign * self.coef_ < 0] = 0.0
         self.coef_std_ = np.zeros(self.coef_.shape)
@@ -213,6 +242,7 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
     ) -> Floats:
         "(n_rows, n_classes) the probability of each class."
         X = check_new_table(self, X)
+        X = self._fences.tame(X, self._fills)
         if average:
             return self._averaged_probabilities(X)
         return probabilities((X @ self.coef_.T + self.intercept_).T[..., None])
@@ -247,5 +277,7 @@ class SparseARDClassifier(ClassifierMixin, ScikitEstimator, SamplesSupports):
             f"Coefficients change {meaning if len(targets) == 1 else 'the score of a class against the others'}. "
             f"Low and high bound a {100 * level:g} % interval, averaged over models.",
         ]
+        if coded := [column_names(self)[j] for j in self._fences.columns]:
+            notes.append(f"Codes for missing values, such as -999, were replaced by the median in {listed(coded)}.")
         title = f"{type(self).__name__} kept {self.support_.sum()} of {self.coef_.shape[1]} terms"
         return Summary(table, title, notes + self._support_notes(level, targets))

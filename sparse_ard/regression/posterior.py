@@ -35,7 +35,7 @@ class Posterior:
     noise_var: float
     mean: Floats  # (n_active,)
     rss: float
-    rows: Floats  # (n_active, n_features) of the Gram matrix
+    gram_rows: Floats  # (n_active, n_features)
     root: Floats  # (n_active, n_active) triangular, with root.T @ root = A⁻¹
 
     def spread(self, values: Any, elsewhere: float = 0) -> Any:
@@ -55,7 +55,7 @@ class Posterior:
 
     @property
     def precision(self) -> Floats:
-        return (self.rows[:, self.active] + np.diag(self.ridge)) / self.noise_var
+        return (self.gram_rows[:, self.active] + np.diag(self.ridge)) / self.noise_var
 
     @property
     def misfit(self) -> float:
@@ -71,22 +71,26 @@ class Posterior:
 
     @cached_property
     def leftover(self) -> Leftover:
-        whitened = self.root @ self.rows
+        whitened = self.root @ self.gram_rows
         s = 1 - np.einsum("ij,ij->j", whitened, whitened)
         s[self.active] = self.ridge * (1 - self.var / self.prior_var)  # The same, without cancellation
-        return Leftover(self.root.T @ whitened, s, self.problem.moment - self.mean @ self.rows)
+        return Leftover(self.root.T @ whitened, s, self.problem.moment - self.mean @ self.gram_rows)
 
 # %% ../../nbs/regression/05_posterior.ipynb #47bf837f
 _SMALL = 48
 
 
 def inverse_cholesky(matrix: Floats) -> Floats:
-    "The lower triangle R with `R.T @ R` the inverse of a positive definite `matrix`."
+    "The lower triangle R with `R.T @ R` the inverse of `matrix`, which is positive definite up to rounding."
     if 0 < len(matrix) <= _SMALL:
         factor, failed = dpotrf(matrix.T)
         if not failed:
             return dtrtri(factor, overwrite_c=True)[0].T
-    return np.linalg.inv(np.linalg.cholesky(matrix))
+    try:
+        return np.linalg.inv(np.linalg.cholesky(matrix))
+    except np.linalg.LinAlgError:  # Dependent columns that were nearly cancelled, by a filter, keep more rounding
+        lift = 2 * abs(np.linalg.eigvalsh(matrix)[0]) + len(matrix) * ROUNDING
+        return np.linalg.inv(np.linalg.cholesky(matrix + lift * np.eye(len(matrix))))
 
 # %% ../../nbs/regression/05_posterior.ipynb #c27157bf
 def solve_posterior(

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['ROUNDING', 'LEAST_RSS', 'MAX_STORED_COLUMNS', 'Problem', 'UnusableColumn', 'problems_from_moments',
-           'room_for_moments', 'read_problems']
+           'room_for_moments', 'read_problems', 'read_problem']
 
 # %% ../../nbs/regression/03_problem.ipynb #4d983829
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from scipy import sparse
 from ..checks import dense, is_lazy
 from ..memory import needs_memory
 from .gram import Gram, LazyGram, StoredGram, first_twins
-from .moments import Moments, Rows, Tally, distinct_rows, tally_of
+from .moments import Moments, Rows, Tally, distinct_rows, shifted_block, tally_of
 from ..runtime import Floats, Ints, Mask
 
 # %% ../../nbs/regression/03_problem.ipynb #3ec08f94
@@ -42,13 +42,13 @@ class Problem:
     y_mean: float
     y_scale: float
     varies: Mask  # (n_features,) not constant
-    rows: Rows | None = field(repr=False)  # None once the rows have streamed past
-    target: int  # Which column of `rows.Y`
+    rows: Rows | None = field(repr=False)  # With this target alone. None once they have streamed past
+    target: int  # Which of the user's targets this is
 
     @staticmethod
-    def from_rows(X: Any, y: Floats, sample_weight: Floats | None = None, fit_intercept: bool = True) -> "Problem":
+    def from_rows(X: Any, y: Floats, fit_intercept: bool = True) -> "Problem":
         "The problem for a table (n_rows, n_features) and one target (n_rows,)."
-        return read_problems(Rows(X, y[:, None], sample_weight), fit_intercept)[0][0]
+        return read_problem(Rows(X, y[:, None]), fit_intercept)
 
     @cached_property
     def first_twin(self) -> Ints:
@@ -91,12 +91,12 @@ class Problem:
         if self.rows is None:
             return max(rss, 100 * doubt)
         user_coef = coef * self.coef_scale[columns]
-        rss = self.rows.total(_block_rss, columns, self.x_mean[columns], user_coef, self.target, self.y_mean)
+        rss = self.rows.total(_block_rss, columns, self.x_mean[columns], user_coef, self.y_mean)
         return rss / self.y_scale**2
 
 
-def _block_rss(rows: Rows, columns: Ints, x_mean: Floats, coef: Floats, target: int, y_mean: float) -> float:
-    residual = rows.Y[:, target] - np.float64(y_mean) - (dense(rows.X[:, columns]) - x_mean) @ coef
+def _block_rss(rows: Rows, columns: Ints, x_mean: Floats, coef: Floats, y_mean: float) -> float:
+    residual = rows.Y[:, 0] - np.float64(y_mean) - (dense(rows.X[:, columns]) - x_mean) @ coef
     return float(residual @ (residual if rows.mass is None else rows.mass * residual))
 
 # %% ../../nbs/regression/03_problem.ipynb #12b5e8cd
@@ -143,7 +143,7 @@ def _assemble(
             y_mean=mean[n + target],
             y_scale=scale[n + target],
             varies=varies[:n],
-            rows=rows,
+            rows=None if rows is None else replace(rows, Y=rows.Y[:, target : target + 1]),
             target=target,
         )
         for target, moment in enumerate(crossed * inverse[:n] * inverse[n:, None])
@@ -164,22 +164,48 @@ def problems_from_moments(moments: Moments, n_features: int, centre: bool, rows:
     return _assemble(gram, scatter[n:, :n], moments.mean, inverse, moments.tally, n_distinct, centre, rows)
 
 
+def _needs_no_copy(rows: Rows, centre: bool) -> bool:
+    "Whether `X` can be multiplied as it stands: it is unweighted floats, and no column's mean dwarfs its spread."
+    X = rows.X
+    if sparse.issparse(X) or X.dtype != float or not X.flags.forc or rows.mass is not None or rows.to_matrix:
+        return False
+    some = X[:: len(X) // 16 + 1]
+    return not centre or bool((np.abs(some.mean(axis=0)) <= 4 * some.std(axis=0)).all())
+
+
+def _table_and_targets(rows: Rows, centre: bool) -> tuple[Any, Any, Floats]:
+    "`Rows.matrix` in two parts, the columns of `X` and the rest, and the shift."
+    n = rows.X.shape[1]
+    if _needs_no_copy(rows, centre):
+        targets, shift = shifted_block(rows.X[:, :0], rows.Y, None, centre)
+        return rows.X, targets, np.append(np.zeros(n), shift)
+    n_bytes = 36 * rows.X.nnz if sparse.issparse(rows.X) else 8 * rows.X.size  # Three copies, with their indices
+    with needs_memory(
+        n_bytes, f"A centred copy of {len(rows.Y):,} rows of {n:,} columns", "Use fewer rows or columns."
+    ):
+        block, shift = rows.matrix(centre)
+        return block[:, :n], block[:, n:], shift
+
+
+def _squares(table: Any) -> Floats:
+    return table.power(2).sum(axis=0) if sparse.issparse(table) else np.einsum("ij,ij->j", table, table)
+
+
 def _wide_problems(rows: Rows, centre: bool) -> list[Problem]:
     n = rows.X.shape[1]
-    n_bytes = 36 * rows.X.nnz if sparse.issparse(rows.X) else 8 * rows.X.size  # Three copies, with their indices
-    job = f"A centred copy of {len(rows.Y):,} rows of {n:,} columns"
-    with np.errstate(all="ignore"), needs_memory(n_bytes, job, "Use fewer rows or columns."):
-        block, shift = rows.matrix(centre)
-        products = dense(block[:, n:].T @ block)  # Of the targets and the ones, with every column
+    with np.errstate(all="ignore"):
+        table, targets, shift = _table_and_targets(rows, centre)
+        products = np.hstack([dense(targets.T @ table), dense(targets.T @ targets)])  # The last row is of the ones
         weight, sums = products[-1, -1], products[-1, :-1]
         centring = sums / np.sqrt(weight) if centre else np.zeros(len(sums))
-        squares = block.power(2).sum(axis=0) if sparse.issparse(block) else np.einsum("ij,ij->j", block, block)
-        mean, squares = shift + centring / np.sqrt(weight), squares[:-1] - centring**2
+        mean = shift + centring / np.sqrt(weight)
+        squares = np.append(_squares(table), _squares(targets)[:-1]) - centring**2
     inverse = _inverse_lengths(mean, squares, weight)
-    gram = LazyGram(block[:, :n], centring[:n], inverse[:n])
+    gram = LazyGram(table, centring[:n], inverse[:n])
     crossed = products[:-1, :n] - np.outer(centring[n:], centring[:n])
-    tally, n_distinct = tally_of(rows, weight), len(distinct_rows(rows.X, rows.Y, rows.mass))
-    return _assemble(gram, crossed, mean, inverse, tally, n_distinct, centre, rows)
+    all_differ = rows.mass is None and np.diff(np.sort(rows.Y[:, 0])).all()  # Which spares a pass over X
+    n_distinct = len(rows.Y) if all_differ else len(distinct_rows(rows.X, rows.Y, rows.mass))
+    return _assemble(gram, crossed, mean, inverse, tally_of(rows, weight), n_distinct, centre, rows)
 
 
 def room_for_moments(rows: Rows) -> AbstractContextManager[None]:
@@ -217,3 +243,8 @@ def read_problems(
     with room_for_moments(rows):
         moments = rows.moments(centre)
         return problems_from_moments(moments, n_features, centre, rows), moments
+
+
+def read_problem(rows: Rows, centre: bool) -> Problem:
+    "The problem of rows that have one target."
+    return read_problems(rows, centre)[0][0]

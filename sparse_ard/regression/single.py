@@ -38,12 +38,14 @@ def find_starts(
     "The search's result, and one or two models that suit the prior."
     objective = replace(objective, allowed=problem.candidates & (prior.term >= 0), tol=0.01)
     fit, found = search(warm or empty_posterior(problem, objective.noise_var), objective)
+    # The evidence was maximised over each term's prior variance, which costs Akaike's 2.
+    costs = np.array([model.evidence_cost + 2 * len(model.active) + prior.cost(model.active) for model in found])
     starts = []
-    for model, record in zip(found[:2], fit.history, strict=False):
-        if record.cost < fit.history[0].cost + _HOPELESS:
-            columns = np.flatnonzero(prior.whole(model.active) | prior.held)
-            suits = len(columns) == len(model.active)
-            starts.append(model if suits else _given(problem, prior, columns, objective.noise_var))
+    for i in np.argsort(costs, kind="stable")[:2]:
+        if costs[i] < costs.min() + _HOPELESS:
+            columns = np.flatnonzero(prior.whole(found[i].active) | prior.held)
+            suits = len(columns) == len(found[i].active)
+            starts.append(found[i] if suits else _given(problem, prior, columns, objective.noise_var))
     return fit, starts
 
 # %% ../../nbs/regression/37_single.ipynb #b82094c1
@@ -51,16 +53,16 @@ _NEEDED = 3.0  # ln of the odds: 20 to 1
 _SURE = 0.9  # A column this probable is kept whatever the others
 
 
-def _without_passengers(model: Posterior, prior: SupportPrior, inclusion: Floats, noise_var: float | None) -> Ints:
+def _without_redundant(model: Posterior, prior: SupportPrior, inclusion: Floats, noise_var: float | None) -> Ints:
     "The columns of `model`, less the lone ones that are more likely out than in, given the others."
     lone = prior.counted & (np.bincount(prior.term + 1)[prior.term + 1] == 1) & (inclusion < _SURE)
     size = max(round(inclusion[prior.counted].sum()), 1)
     step = np.diff(prior.size_cost[size - 1 : size + 1]).sum()
     while (droppable := lone[model.active]).any():
-        worth = np.where(droppable, model.mean**2 / model.var + np.log(model.var / model.prior_var), np.inf)
-        if worth.min() >= step:
+        gain = np.where(droppable, model.mean**2 / model.var + np.log(model.var / model.prior_var), np.inf)
+        if gain.min() >= step:
             break
-        kept = np.arange(len(worth)) != worth.argmin()
+        kept = np.arange(len(gain)) != gain.argmin()
         model = solve_posterior(model.problem, model.active[kept], model.ridge[kept], noise_var)
     return model.active
 
@@ -73,5 +75,5 @@ def one_model(problem: Problem, prior: SupportPrior, inclusion: Floats, noise_va
         term = prior.whole([np.argmax(needed * inclusion)])
         model = _given(problem, prior, np.union1d(model.active, np.flatnonzero(term)), noise_var)
         untried &= ~term
-    columns = _without_passengers(model, prior, inclusion, noise_var)
+    columns = _without_redundant(model, prior, inclusion, noise_var)
     return model if len(columns) == len(model.active) else _given(problem, prior, columns, noise_var)
