@@ -235,9 +235,9 @@ def test_products_alone_give_the_support_of_collinear_powers(level, with_table):
     target = table[:, 1] * 100 - table[:, 3] + level * noise
     rows = np.column_stack([table, target]) if with_table else None
     found = probable_supports(table.T @ table, table.T @ target, target @ target, 200, table=rows)
-    assert found.best[0].columns == (1, 3)
-    odds = np.exp([(found.best[0].cost - each.cost) / 2 for each in found.best])
-    assert np.average([len(each.columns) for each in found.best], weights=odds) < 2.2
+    assert found[0].columns == (1, 3)
+    odds = np.exp([(found[0].cost - each.cost) / 2 for each in found])
+    assert np.average([len(each.columns) for each in found], weights=odds) < 2.2
 
 
 @pytest.mark.parametrize(

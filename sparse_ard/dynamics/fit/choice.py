@@ -200,7 +200,7 @@ def weigh(
     scatter = table.T @ table
     sums = scatter[:-1, :-1], scatter[-1, :-1], scatter.item(-1)
     found = probable_supports(*sums, n_rows, prior, variance, table=table, starts=starts, n_best=n_best, max_sweeps=64)
-    return {each.columns: each.cost for each in found.best}
+    return {each.columns: each.cost for each in found}
 
 # %% ../../../nbs/dynamics/fit/01_choice.ipynb #4d239631
 class Ranking(NamedTuple):
