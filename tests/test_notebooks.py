@@ -19,7 +19,7 @@ def processes():
     """Makes a clean process for each notebook, as quickly as the platform can."""
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
-    multiprocessing.set_forkserver_preload(["notebook_runner"])
+    multiprocessing.set_forkserver_preload(["notebook_preload"])
     return multiprocessing.get_context("forkserver")
 
 
