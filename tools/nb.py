@@ -11,15 +11,20 @@ import base64
 import io
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import jupytext
 from jupytext.combine import combine_inputs_with_outputs
+from nbdev.clean import nbdev_clean
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS, SCRATCH = ROOT / "nbs", ROOT / ".scratch"
 METADATA = {"kernelspec": {"display_name": "python3", "language": "python", "name": "python3"}}
+# As `nbdev-test --save`, but without Python's shutdown. That fails, with status 120, if a cell's thread has used SciPy's
+# sparse LU and the factors were not freed in that thread.
+EXECUTE = "import os, sys; from nbdev.test import test_nb; os._exit(not test_nb(sys.argv[1], save=True)[0])"
 
 
 def run(*command):
@@ -67,9 +72,9 @@ def save(scripts, execute):
     run("nbdev-export")
     for path in paths:
         if execute:
-            run("nbdev-test", "--save", path)
+            run(sys.executable, "-u", "-c", EXECUTE, path)
             shrink_figures(path)
-        run("nbdev-clean", "--fname", path)
+        nbdev_clean(str(path))
         open_notebook(path)
     run("ruff", "check", "--quiet", "--output-format", "concise", *paths)
 

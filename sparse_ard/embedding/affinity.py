@@ -118,7 +118,8 @@ def calibrate(
     "Calibrate each row of squared distances."
     start = np.zeros(len(squared)) if guesses is None else 0.5 / guesses**2
     blocks = row_blocks(len(squared), squared.shape[1], _BLOCK_ENTRIES)
-    found = np.vstack(in_threads(lambda rows: _calibrate_rows(squared[rows], perplexity, start[rows]), blocks, n_jobs))
+    target = float(perplexity)  # A whole number would be compiled for anew
+    found = np.vstack(in_threads(lambda rows: _calibrate_rows(squared[rows], target, start[rows]), blocks, n_jobs))
     return Calibration(np.sqrt(0.5 / found[:, 0]), found[:, 1])
 
 # %% ../../nbs/embedding/04_affinity.ipynb #5af35998

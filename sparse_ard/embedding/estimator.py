@@ -30,7 +30,7 @@ from sparse_ard.embedding.options import (
     check_options,
     choose_method,
     map_scales,
-    room_for,
+    memory_for,
     starting_map,
     tradeoff_between,
 )
@@ -170,26 +170,15 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         method = choose_method(self, n_points, perplexity)
         labels, classes = encode_labels(y, n_points, "y")
         points = as_points(X, self.metric)
-        costs = pair_costs(self.tradeoff_intra, tradeoff_between(self), self.weight_intra, self.weight_inter)
-        weight = max(self.weight_intra, self.weight_inter)
-        settings = Settings(
-            costs=costs / weight,  # The optimiser's tolerances presume weights near 1
-            rng=check_random_state(self.random_state),
-            n_components=int(self.n_components),
-            perplexity=perplexity,
-            student=self.kernel == "student",
-            multiscale=self.multiscale,
-            optimizer=self.optimizer,
-            n_threads=count_threads(self.n_jobs),
-        )
+        settings = self._settings(perplexity)
         start, scales_out = starting_map(self.init, points, settings), map_scales(self.scale_out, points, settings)
         layout, work = (exact_layout, exact_work) if method == "exact" else (grown_layout, grown_work)
         reporting = _reporting(work(n_points, settings), self.progress, callback)
-        with room_for(n_points, method, perplexity), serial_blas(), reporting as advance:
+        with memory_for(n_points, method, perplexity), serial_blas(), reporting as advance:
             result = layout(points, labels, replace(settings, advance=advance), start, scales_out)
 
-        labels_count = np.ptp(costs, axis=0).any()
-        self._map = FittedMap(points, result.positions, labels if labels_count else np.full_like(labels, UNLABELLED))
+        labels_matter, weight = np.ptp(settings.costs, axis=0).any(), max(self.weight_intra, self.weight_inter)
+        self._map = FittedMap(points, result.positions, labels if labels_matter else np.full_like(labels, UNLABELLED))
         self._notes = _dominance(X, names) if self.metric == "euclidean" else []
         self._on_request: dict[str, Any] = {}  # Worked out when first asked for, which must not add an attribute
         self._n_features_out = self.n_components
@@ -200,6 +189,20 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         self.classes_, self.class_index_ = classes, labels
         self.perplexity_, self.method_ = perplexity, method
         return self
+
+    def _settings(self, perplexity: float) -> Settings:
+        costs = pair_costs(self.tradeoff_intra, tradeoff_between(self), self.weight_intra, self.weight_inter)
+        return Settings(
+            costs=costs
+            / max(self.weight_intra, self.weight_inter),  # The optimiser's tolerances presume weights near 1
+            rng=check_random_state(self.random_state),
+            n_components=int(self.n_components),
+            perplexity=perplexity,
+            student=self.kernel == "student",
+            multiscale=self.multiscale,
+            optimizer=self.optimizer,
+            n_threads=count_threads(self.n_jobs),
+        )
 
     def fit_transform(self, X: Any, y: Any = None, callback: Callable[[float], Any] | None = None) -> Floats:
         "Fit, and return the map."

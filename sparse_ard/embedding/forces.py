@@ -136,4 +136,4 @@ class Stress:
         def run(tiles: Ints) -> Floats:
             return _tiles_stress(self.pairs, tiles, coordinates, *arguments, self.tails, stresses)
 
-        return stresses, self.pairs.shared_out(sum(in_threads(run, parts, n_parts), np.zeros(coordinates.shape)))
+        return stresses, self.pairs.to_members(sum(in_threads(run, parts, n_parts), np.zeros(coordinates.shape)))

@@ -16,7 +16,7 @@ from .affinity import calibrate
 from .distances import Points
 from .forces import Stress
 from .layout import Embedding, Settings, Stage, descend, exact_layout, exact_work
-from .neighbors import NeighborSearch, measured, sketched
+from .neighbors import NeighborSearch, by_distance, sketched
 from .stress import Tails
 from .tails import n_pulling, untangled
 from .tiles import list_widths, nearby_pairs
@@ -28,7 +28,7 @@ def _data_neighbors(points: Points, sketch: Points, k: int, settings: Settings) 
     lists, squared = np.empty((len(points), k), np.int32), np.empty((len(points), k), np.float32)
 
     def fill(rows: Ints) -> None:
-        lists[rows], squared[rows] = measured(points[rows], points, search.propose(sketch[rows]))
+        lists[rows], squared[rows] = by_distance(points[rows], points, search.propose(sketch[rows]))
 
     in_threads(fill, np.array_split(search.order, 1 + len(points) // 256), settings.n_threads)
     return lists, squared
@@ -81,6 +81,19 @@ _ROUND = 10  # Iterations, after which the neighbours on the map are out of date
 _N_GROUPS, _CROWDED_ROUNDS = 80, 5  # Under heavy tails
 
 
+def _doubled_start(
+    placed: Embedding, is_placed: Mask, lists: Ints, squared: Floats, scales_out: Floats | None, settings: Settings
+) -> Floats:
+    "Where the points of the larger sample start."
+    scales = placed.scales if scales_out is None else scales_out[is_placed]
+    roomy = placed.positions if settings.student else _make_room(placed.positions, scales, settings)
+    positions = _seat_newcomers(roomy, scales, is_placed, lists, squared, settings.rng)
+    if not settings.student or scales_out is None:
+        return positions
+    pulling = np.s_[:, : 1 + n_pulling(settings.perplexity)]  # A point is first on its own list
+    return untangled(positions, lists[pulling], squared[pulling], scales_out, settings.rng)
+
+
 def _refine(
     points: Points,
     sketch: Points,  # Of those points
@@ -88,25 +101,21 @@ def _refine(
     settings: Settings,
     placed: Embedding,  # Of the points in `is_placed`
     is_placed: Mask,
-    scales_out: Floats | None,
+    scales_out: Floats | None,  # Student's kernel always has them
     n_rounds: int,
 ) -> Embedding:
+    "The map of a sample, from that of half of it."
     began = time.perf_counter()
     n_shared, n_own = list_widths(settings.perplexity)
+    n_shared, n_groups = (n_shared // 2, _N_GROUPS) if settings.student else (n_shared, 0)
     lists, listed_squared = _data_neighbors(points, sketch, n_own, settings)
     rows = np.arange(len(points))
     originals = np.where(listed_squared[:, 0] == 0, lists[:, 0], rows)  # The first of a row's copies
     listed_squared[lists == rows[:, None]] = np.inf
     sketch = sketch.in_single_precision(listed_squared[:, n_own // 2])
-    their_scales = placed.scales if scales_out is None else scales_out[is_placed]
-    roomy = placed.positions if settings.student else _make_room(placed.positions, their_scales, settings)
-    positions = _seat_newcomers(roomy, their_scales, is_placed, lists, listed_squared, settings.rng)
+    positions = _doubled_start(placed, is_placed, lists, listed_squared, scales_out, settings)
     scales, stresses, iterations = np.zeros(len(points)), np.zeros(len(points)), 0
-    on_map, n_groups = scales if scales_out is None else scales_out, 0
-    if settings.student:
-        pulling = np.s_[:, : 1 + n_pulling(settings.perplexity)]  # A point is first on its own list
-        positions = untangled(positions, lists[pulling], listed_squared[pulling], on_map, settings.rng)
-        n_shared, n_groups = n_shared // 2, _N_GROUPS
+    on_map = scales if scales_out is None else scales_out
     for finished in range(n_rounds):
         order, pairs = nearby_pairs(sketch, positions, lists, listed_squared, n_shared, n_groups, settings.n_threads)
         guesses = scales[order] if finished else None

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .distances import EuclideanPoints, Points, runs
+from .distances import EuclideanPoints, Points, chunks
 from .neighbors import NeighborSearch
 from ..runtime import Floats, Ints, in_threads
 
@@ -56,7 +56,7 @@ def _surroundings(search: NeighborSearch, labels: Ints, new: Points | None, n_jo
         gaps = np.sqrt(_residuals(points, labels, lists, squared) * np.sqrt(squared[:, :_N_NEAREST]).mean(axis=1))
         return gaps, np.sqrt(rows[some].squared_to(sample)).mean(axis=1), lists[:, :_N_AROUND].copy()
 
-    return _Surroundings(*map(np.concatenate, zip(*in_threads(measure, runs(len(rows), 256), n_jobs), strict=True)))
+    return _Surroundings(*map(np.concatenate, zip(*in_threads(measure, chunks(len(rows), 256), n_jobs), strict=True)))
 
 
 @dataclass(frozen=True)

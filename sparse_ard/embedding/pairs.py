@@ -30,7 +30,7 @@ def _with_centres(positions: Floats, groups: Ints) -> Floats:
 
 
 @kernel
-def _shared_out(gradient: Floats, groups: Ints) -> Floats:
+def _to_members(gradient: Floats, groups: Ints) -> Floats:
     n_points = len(gradient) - len(groups)
     for axis in range(gradient.shape[1]):
         steps, running = np.zeros(n_points + 1), 0.0
@@ -59,9 +59,9 @@ class Pairs(NamedTuple):
         "The points' positions, and then those of the groups."
         return _with_centres(positions, self.groups) if len(self.groups) else positions
 
-    def shared_out(self, gradient: Floats) -> Floats:
+    def to_members(self, gradient: Floats) -> Floats:
         "From a gradient by the points and the centres, that by the points alone."
-        return _shared_out(gradient.copy(), self.groups) if len(self.groups) else gradient
+        return _to_members(gradient.copy(), self.groups) if len(self.groups) else gradient
 
 
 def all_pairs(squared: Floats) -> Pairs:

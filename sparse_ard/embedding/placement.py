@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .distances import Points, runs
+from .distances import Points, chunks
 from .labels import UNLABELLED
 from .neighbors import NeighborSearch
 from .votes import N_VOTES
@@ -40,11 +40,11 @@ def _rebuilding_weights(
     return weights
 
 # %% ../../nbs/embedding/18_placement.ipynb #0c94db78
-_CLASS_POWER, _COMPANY_POWER, _CENTRE_POWER = 32, 4, 16
+_CLASS_POWER, _PURITY_POWER, _CENTRE_POWER = 32, 4, 16
 
 
 @kernel
-def _one_side(weights: Floats, places: Floats, labels: Ints, company: Floats) -> Floats:
+def _one_side(weights: Floats, places: Floats, labels: Ints, purity: Floats) -> Floats:
     "For each new point (rows), new weights for its neighbours (columns), which are not yet normalised."
     chosen, k = np.empty(weights.shape), weights.shape[1]
     support, spreads = np.empty(k), np.empty(k)
@@ -56,7 +56,7 @@ def _one_side(weights: Floats, places: Floats, labels: Ints, company: Floats) ->
         most = support.max()
         for j in range(k):
             share = 1.0 if labels[i, j] == UNLABELLED else support[j] / most
-            chosen[i, j] = weights[i, j] * share**_CLASS_POWER * company[i, j] ** _COMPANY_POWER
+            chosen[i, j] = weights[i, j] * share**_CLASS_POWER * purity[i, j] ** _PURITY_POWER
         for j in range(k):
             spreads[j] = 1e-100
             for other in range(k):
@@ -73,7 +73,7 @@ def _one_side(weights: Floats, places: Floats, labels: Ints, company: Floats) ->
 _FLAT = 0.1
 
 
-def _surveyed(start: Floats, places: Floats, distances: Floats, tapers: Floats) -> Floats:
+def _trilaterated(start: Floats, places: Floats, distances: Floats, tapers: Floats) -> Floats:
     offsets, weights = places - start[:, None], _normalised(tapers)
     centred = offsets - weights[:, None] @ offsets
     weighted = (weights[:, :, None] * centred).transpose(0, 2, 1)
@@ -102,37 +102,37 @@ class FittedMap:
         return NeighborSearch(self.points, _N_NEIGHBORS + 1, _MOST_SEARCHED_IN_FULL)
 
     @cached_property
-    def _company(self) -> Floats:
+    def _purity(self) -> Floats:
         "The share of the points nearest to each on the map, itself included, that are not of another class."
-        company, known = np.ones(len(self.labels)), self.labels != UNLABELLED
+        purity, known = np.ones(len(self.labels)), self.labels != UNLABELLED
         if known.any():
             labels, positions, k = self.labels[known], self.positions[known], min(N_VOTES, int(known.sum()))
             around = cKDTree(positions).query(positions, range(1, k + 1))[1]
-            company[known] = (labels[around] == labels[:, None]).mean(axis=1).clip(1 / k)
-        return company
+            purity[known] = (labels[around] == labels[:, None]).mean(axis=1).clip(1 / k)
+        return purity
 
     def place(
         self, new: Points, n_jobs: int | None = -1, advance: Callable[[int], Any] = lambda n: None
     ) -> tuple[Floats, Floats]:
         "Positions for new points, and the squared distance from each to the data. `advance` is told how many are done."
-        search, company = self.search, self._company  # Built here, once, before the threads start
+        search, purity = self.search, self._purity  # Built here, once, before the threads start
 
         def place_some(rows: slice) -> tuple[Floats, Floats]:
             lists, squared = search(new[rows])
-            positions = self._place(lists, squared.astype(float), company)
+            positions = self._place(lists, squared.astype(float), purity)
             advance(len(positions))
             return positions, squared[:, 0]
 
-        positions, nearest = zip(*in_threads(place_some, runs(len(new), 256), n_jobs), strict=True)
+        positions, nearest = zip(*in_threads(place_some, chunks(len(new), 256), n_jobs), strict=True)
         return np.vstack(positions), np.concatenate(nearest)
 
-    def _place(self, lists: Ints, squared: Floats, company: Floats) -> Floats:
+    def _place(self, lists: Ints, squared: Floats, purity: Floats) -> Floats:
         reach = squared.max(axis=1, keepdims=True, where=squared < np.inf, initial=1e-30)
         if lists.shape[1] == len(self.points):
             reach *= 2  # No point is left out
         squared, places = np.minimum(squared, reach), self.positions[lists]
         tapers = 1 + 1e-6 - np.sqrt(squared / reach)  # Never all zero, though all may tie
         weights = _rebuilding_weights(tapers, squared / reach, self.points.squared_among(lists) / reach[:, :, None])
-        weights = _normalised(_one_side(weights, places, self.labels[lists], company[lists]))
-        positions = _surveyed((weights[:, None] @ places)[:, 0], places, np.sqrt(squared), tapers)
+        weights = _normalised(_one_side(weights, places, self.labels[lists], purity[lists]))
+        positions = _trilaterated((weights[:, None] @ places)[:, 0], places, np.sqrt(squared), tapers)
         return np.where(squared[:, :1] == 0, places[:, 0], positions)

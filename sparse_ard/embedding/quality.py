@@ -25,7 +25,7 @@ from .votes import FEWEST_MEMBERS, Voters
 from ..runtime import Floats, Ints, in_threads, kernel, serial_blas
 
 # %% ../../nbs/embedding/17_quality.ipynb #349b4554
-_RUN = 2048  # So many distances stay in the cache while every entry is compared with them
+_CHUNK = 2048  # So many distances stay in the cache while every entry is compared with them
 
 
 @kernel
@@ -33,11 +33,11 @@ def _ranks(squared: Floats, columns: Ints) -> Ints:
     "The rank, from 1, of some entries within their rows."
     ranks = np.ones(columns.shape, np.int64)
     for i in range(len(squared)):
-        for first in range(0, squared.shape[1], _RUN):
+        for first in range(0, squared.shape[1], _CHUNK):
             for slot in range(columns.shape[1]):
                 j, count = columns[i, slot], 0
-                split, value = min(max(j, first), first + _RUN), squared[i, j]
-                earlier, later = squared[i, first:split], squared[i, split : first + _RUN]
+                split, value = min(max(j, first), first + _CHUNK), squared[i, j]
+                earlier, later = squared[i, first:split], squared[i, split : first + _CHUNK]
                 for other in range(len(earlier)):
                     count += earlier[other] <= value
                 for other in range(len(later)):
@@ -46,7 +46,7 @@ def _ranks(squared: Floats, columns: Ints) -> Ints:
     return ranks
 
 # %% ../../nbs/embedding/17_quality.ipynb #8e8e6890
-def _rank_costs(in_data: Floats, on_map: Floats, own: Ints, labels: Ints, k: int) -> Floats:
+def _rank_errors(in_data: Floats, on_map: Floats, own: Ints, labels: Ints, k: int) -> Floats:
     "For each row of squared distances, as shares of the worst: all false, all missed, and the harmful ones of each."
     shown, true = nearest_columns(on_map, k), nearest_columns(in_data, k)
     false, missed = (_ranks(in_data, shown) - k).clip(0), (_ranks(on_map, true) - k).clip(0)
@@ -54,8 +54,8 @@ def _rank_costs(in_data: Floats, on_map: Floats, own: Ints, labels: Ints, k: int
     between = (labels[shown] != own) & (labels[shown] != UNLABELLED) & (own != UNLABELLED)
     within = (labels[true] == own) & (own != UNLABELLED)
     worst = k * (2 * n - 3 * k - 1) / 2 if k < n / 2 else (n - k) * (n - k - 1) / 2
-    costs = [false, missed, np.where(between, false, 0), np.where(within, missed, 0)]
-    return np.sum(costs, axis=2).T / max(worst, 1)
+    errors = [false, missed, np.where(between, false, 0), np.where(within, missed, 0)]
+    return np.sum(errors, axis=2).T / max(worst, 1)
 
 # %% ../../nbs/embedding/17_quality.ipynb #8bade548
 _PAIR_BUDGET = 10**8  # All the pairs of 10,000 points
@@ -70,13 +70,28 @@ def _with_rare_classes(shuffled: Ints, size: int, voters: Voters) -> Ints:
     return shuffled[is_wanted | (np.arange(len(shuffled)) < size)]
 
 
+def _with_accuracies(
+    scores: list[float],  # The four by rank
+    votes: Ints,  # (2, n_points, 1 + n_paired) What `voters` answered on the map, and in the data
+    own: Ints,  # Those points' classes
+    n_random: int,  # So many of them, the first, are a random sample
+    voters: Voters,
+    classes: NDArray[Any],
+) -> Quality:
+    found = separation(votes[0], votes[1], own, voters, classes)
+    on_map, in_data = votes[:, :n_random, 0]
+    gains = exceeds(on_map.mean(), in_data.mean(), np.mean(on_map != in_data) / len(on_map))
+    accuracies = on_map.mean(), in_data.mean(), found.classes.map_accuracy.mean(), found.classes.data_accuracy.mean()
+    return Quality(zip(MEANINGS, map(float, [*scores, *accuracies]), strict=True), found, bool(gains))
+
+
 @serial_blas()
 def score_map(
     data: Points,
     positions: Floats,
     labels: Ints,
     classes: NDArray[Any],
-    n_neighbors: int = 32,
+    n_neighbors: int,
     max_samples: int | None = None,
     random_state: Any = 0,
     n_jobs: int | None = -1,
@@ -95,20 +110,16 @@ def score_map(
         in_data, on_map = data.squared_to_rest(rows[block]), mapped.squared_to_rest(rows[block])
         own, some = labels[rows[block]], is_guessed[block]
         votes = [np.stack([voters(each[some], own[some]) for each in (on_map, in_data)])] if some.any() else []
-        return _rank_costs(in_data, on_map, own, labels, n_neighbors), votes
+        return _rank_errors(in_data, on_map, own, labels, n_neighbors), votes
 
-    costs, votes = zip(*in_threads(judge, row_blocks(len(rows), len(data), size=2**16), n_jobs), strict=True)
-    scores = (1 - np.vstack(costs)[np.searchsorted(rows, order[:size])].mean(axis=0)).tolist()
+    errors, by_block = zip(*in_threads(judge, row_blocks(len(rows), len(data), size=2**16), n_jobs), strict=True)
+    scores = (1 - np.vstack(errors)[np.searchsorted(rows, order[:size])].mean(axis=0)).tolist()
     if not len(guessed):
         return Quality(zip(MEANINGS, scores[:2], strict=False))
-    right = np.hstack([each for block in votes for each in block])[:, np.searchsorted(rows[is_guessed], guessed)]
-    found = separation(right[0], right[1], labels[guessed], voters, classes)
-    on_map, in_data = right[:, :size, 0]
-    gains = exceeds(on_map.mean(), in_data.mean(), np.mean(on_map != in_data) / len(on_map))
-    scores += [on_map.mean(), in_data.mean(), found.classes.map_accuracy.mean(), found.classes.data_accuracy.mean()]
-    return Quality(zip(MEANINGS, map(float, scores), strict=True), found, bool(gains))
+    votes = np.hstack([each for block in by_block for each in block])[:, np.searchsorted(rows[is_guessed], guessed)]
+    return _with_accuracies(scores, votes, labels[guessed], size, voters, classes)
 
-
+# %% ../../nbs/embedding/17_quality.ipynb #e9a4f383
 def embedding_quality(
     X: Any,
     positions: Any,

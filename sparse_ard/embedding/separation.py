@@ -50,11 +50,8 @@ def _judge_pairs(leads_on_map: Ints, leads_in_data: Ints, own: Ints, paired: Int
     shown, true, variance = both_ways(on_map), both_ways(in_data), both_ways(on_map != in_data, power=2)
     guessing = both_ways(np.ones_like(in_data), power=2) / 4
     is_fluke = false_discovery_control(ndtr((0.5 - true) / np.sqrt(2 * guessing))) > _FALSE_ALARMS
-    gains, loses, apart = (
-        exceeds(shown, true, variance),
-        exceeds(true, shown, variance),
-        (true >= SEPARATED) & ~is_fluke,
-    )
+    gains, loses = exceeds(shown, true, variance), exceeds(true, shown, variance)
+    apart = (true >= SEPARATED) & ~is_fluke
     verdicts = pd.Categorical.from_codes(np.select([gains & ~apart, gains, ~apart, loses], range(4), 4), VERDICTS, True)
     columns = {"first": paired[first], "second": paired[second], "map_accuracy": shown, "data_accuracy": true}
     return pd.DataFrame(columns | {"verdict": verdicts}).sort_values(["verdict", "data_accuracy"], ignore_index=True)

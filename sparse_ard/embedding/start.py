@@ -12,7 +12,7 @@ from .distances import EuclideanPoints, Points
 from ..runtime import Floats, Mask
 
 # %% ../../nbs/embedding/10_start.ipynb #869d8f32
-def _is_wild(squared: Floats) -> Mask:
+def _is_outlier(squared: Floats) -> Mask:
     "Which points have no neighbour within twice the breadth of the data."
     sample = squared[:: 1 + len(squared) // 64]
     sample = sample[(sample > 0) & (sample < np.inf)]
@@ -26,26 +26,26 @@ def classical_mds(
     rng: np.random.RandomState,
 ) -> Floats:
     "The coordinates whose inner products are closest to those that the distances imply."
-    tame = ~_is_wild(squared)[:, None]
+    is_inlier = ~_is_outlier(squared)[:, None]
 
-    def only_tame(vectors: Floats) -> Floats:
-        return np.where(tame, vectors, 0.0)
+    def only_inliers(vectors: Floats) -> Floats:
+        return np.where(is_inlier, vectors, 0.0)
 
     def times_gram(vectors: Floats) -> Floats:
-        vectors = only_tame(vectors - vectors.mean(axis=0, where=tame))
+        vectors = only_inliers(vectors - vectors.mean(axis=0, where=is_inlier))
         if isinstance(points, EuclideanPoints):
             product = points.data @ (points.data.T @ vectors)
         else:
             product = -0.5 * (squared @ vectors.astype(squared.dtype)).astype(float)
-        return product - product.mean(axis=0, where=tame)
+        return product - product.mean(axis=0, where=is_inlier)
 
     np.fill_diagonal(squared, 0)  # For the moment: a copy would double the memory
     basis = rng.standard_normal((len(points), n_components + 10))
     for _ in range(8):
-        basis = np.linalg.qr(only_tame(times_gram(basis))).Q
+        basis = np.linalg.qr(only_inliers(times_gram(basis))).Q
     images = times_gram(basis)
     np.fill_diagonal(squared, np.inf)
-    values, vectors = np.linalg.eigh(basis.T @ only_tame(images))
+    values, vectors = np.linalg.eigh(basis.T @ only_inliers(images))
     leading = np.flatnonzero(values > 1e-12 * abs(values[-1]))[::-1][:n_components]
     axes = images @ vectors[:, leading] / np.sqrt(values[leading])
     axes *= np.where((axes**3).sum(axis=0) < 0, -1, 1)  # An eigenvector's sign is arbitrary: let the data fix it

@@ -22,7 +22,7 @@ _WITHIN, _BETWEEN, _UNKNOWN = range(3)  # The rows of `pair_costs`
 def pair_costs(
     tradeoff_intra: float = 1.0, tradeoff_inter: float = 0.0, weight_intra: float = 1.0, weight_inter: float = 1.0
 ) -> Floats:
-    "The prices of a missed and of a false neighbour (columns) within a class, between classes, and with no label."
+    "The costs of a missed and of a false neighbour (columns) within a class, between classes, and with no label."
     tradeoffs = np.array([tradeoff_intra, tradeoff_inter, (tradeoff_intra + tradeoff_inter) / 2])
     weights = np.array([weight_intra, weight_inter, (weight_intra + weight_inter) / 2])
     return np.column_stack([weights * tradeoffs, weights * (1 - tradeoffs)])
@@ -53,15 +53,15 @@ def row_constants(squared: Floats, sharpness: Floats) -> Floats:
 
 
 @kernel
-def _prices(label: int, costs: Floats) -> tuple[Any, Any]:
+def _costs_for(label: int, costs: Floats) -> tuple[Any, Any]:
     "Of a missed and of a false neighbour: from this point's class, from another, and with no label."
     same, other = (_UNKNOWN, _UNKNOWN) if label == UNLABELLED else (_WITHIN, _BETWEEN)
     return (costs[same, 0], costs[other, 0], costs[_UNKNOWN, 0]), (costs[same, 1], costs[other, 1], costs[_UNKNOWN, 1])
 
 
 @kernel
-def _price(prices: Any, label: int, theirs: int) -> Any:
-    same, other, unknown = prices
+def _cost(by_kind: Any, label: int, theirs: int) -> Any:
+    same, other, unknown = by_kind
     return same if theirs == label else unknown if theirs == UNLABELLED else other
 
 # %% ../../nbs/embedding/07_stress.ipynb #62b4a621
@@ -80,20 +80,20 @@ def gaussian_row_stress(
     springs, q = work[0], work[1]
     sharp_p, sharp_q, nearest_p, log_total_p = constants[0], constants[1], constants[2], constants[3]
     nearest_q, total_q = _weights(on_map, sharp_q, q)
-    share_q, log_total_q = real(1) / total_q, real(math.log(total_q))
+    inverse_total, log_total_q = real(1) / total_q, real(math.log(total_q))
 
-    of_missed, of_false = _prices(label, costs)
+    of_missed, of_false = _costs_for(label, costs)
     stress, total_slope = real(0), real(0)
     for j in range(len(squared)):
-        missed, false = _price(of_missed, label, labels[j]), _price(of_false, label, labels[j])
+        missed, false = _cost(of_missed, label, labels[j]), _cost(of_false, label, labels[j])
         exponent_p = lesser(sharp_p * (squared[j] - nearest_p), real(1e25)) + log_total_p
         exponent_q = lesser(sharp_q * (on_map[j] - nearest_q), real(1e25)) + log_total_q
-        p_j, q_j, log_ratio = decay(exponent_p), share_q * q[j], exponent_p - exponent_q
+        p_j, q_j, log_ratio = decay(exponent_p), inverse_total * q[j], exponent_p - exponent_q
         stress += missed * (q_j - p_j - p_j * log_ratio) + false * (q_j * log_ratio + p_j - q_j)
         springs[j] = missed * (q_j - p_j) + false * q_j * log_ratio
         total_slope += springs[j]
     for j in range(len(squared)):
-        springs[j] = (sharp_q + sharp_q) * (share_q * total_slope * q[j] - springs[j])
+        springs[j] = (sharp_q + sharp_q) * (inverse_total * total_slope * q[j] - springs[j])
     return float(stress)
 
 # %% ../../nbs/embedding/07_stress.ipynb #031d4fa0
@@ -129,10 +129,10 @@ def student_row_stress(
     springs, strangers = work[0], work[1]
     sharp_p, sharp_q, nearest, log_total = constants[0], constants[1], constants[2], constants[3]
     height, log_height, deepest = real(tails.height), real(math.log(tails.height)), real(-math.log(tails.floor))
-    of_missed, of_false = _prices(label, costs)
+    of_missed, of_false = _costs_for(label, costs)
     stress = real(0)
     for j in range(len(squared)):
-        missed, false = _price(of_missed, label, labels[j]), _price(of_false, label, labels[j])
+        missed, false = _cost(of_missed, label, labels[j]), _cost(of_false, label, labels[j])
         count, spread = strangers[j] + real(squared[j] < np.inf), real(1) + sharp_q * on_map[j]
         exponent, weight = lesser(sharp_p * (squared[j] - nearest) + log_total, deepest), real(1) / spread
         p_j, q_j, log_ratio = decay(exponent), height * weight, exponent + log_height - logarithm(spread)

@@ -44,9 +44,8 @@ def far_groups(
     n_groups: int,  # At most the number of tiles
 ) -> tuple[Ints, Ints, Floats]:
     "The groups, as runs of points; those that each tile sees; and how many of their points it has yet to count."
-    sums, square_sums = (
-        np.insert(each.cumsum(axis=0), 0, 0, axis=0) for each in (positions, (positions**2).sum(axis=1))
-    )
+    padded = np.insert(positions, 0, 0, axis=0)
+    sums, square_sums = padded.cumsum(axis=0), (padded**2).sum(axis=1).cumsum()
     seen = bounds[_cut(bounds, sums[bounds], square_sums[bounds], n_groups)]
     past = len(positions) + 1
     apart = past * np.arange(len(near))[:, None]  # Keeps the tiles' lists apart, so that one search serves them all

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .distances import Points, runs
+from .distances import Points, chunks
 from .pairs import TILE_SIZE, Pairs
 from .tails import far_groups
 from ..runtime import Floats, Ints, in_threads, kernel
@@ -32,7 +32,7 @@ def _tiles(tree: cKDTree) -> Iterator[Ints]:
         if node.lesser is not None:
             nodes += [node.lesser, node.greater]
         else:  # Points that coincide share a leaf, however many they are
-            yield from (node.indices[run] for run in runs(node.children, tree.leafsize))
+            yield from (node.indices[chunk] for chunk in chunks(node.children, tree.leafsize))
 
 # %% ../../nbs/embedding/12_tiles.ipynb #31667f31
 @kernel

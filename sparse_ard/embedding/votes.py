@@ -20,11 +20,11 @@ N_VOTES = 10
 
 
 @kernel
-def _nearest_of_each_class(squared: Floats, labels: Ints, n_classes: int, lots: Floats) -> Floats:
+def _nearest_of_each_class(squared: Floats, labels: Ints, n_classes: int, jitter: Floats) -> Floats:
     nearest = np.full((len(squared), n_classes, N_VOTES), np.inf)
     for i in range(len(squared)):
         for j in range(len(labels)):
-            label, value = labels[j], squared[i, j] * (1 + 1e-9 * lots[j]) + 1e-30 * lots[j]
+            label, value = labels[j], squared[i, j] * (1 + 1e-9 * jitter[j]) + 1e-30 * jitter[j]
             if label != UNLABELLED and value < nearest[i, label, N_VOTES - 1]:
                 slot = N_VOTES - 1
                 while slot > 0 and nearest[i, label, slot - 1] > value:
@@ -93,17 +93,17 @@ class Voters:
     labels: Ints  # (n_points,)
     sizes: Ints  # (n_classes,)
     paired: Ints  # The classes that are compared in pairs
-    lots: Floats  # (n_points,) From 0 to 1
+    jitter: Floats  # (n_points,) From 0 to 1
 
     @classmethod
     def of(cls, labels: Ints, rng: np.random.RandomState) -> Self:
-        "Count the classes, and draw the lots."
+        "Count the classes, and draw the jitter."
         sizes = np.bincount(labels[labels != UNLABELLED])
         largest = np.argsort(-sizes, kind="stable")[:MOST_PAIRED_CLASSES]
         return cls(labels, sizes, np.sort(largest[sizes[largest] >= FEWEST_MEMBERS]), rng.random(len(labels)))
 
     def __call__(self, squared: Floats, own: Ints) -> Ints:
         "For labelled points' rows of distances: 1 if the right class wins among all, then its lead on each paired one."
-        nearest = _nearest_of_each_class(squared, self.labels, len(self.sizes), self.lots)
+        nearest = _nearest_of_each_class(squared, self.labels, len(self.sizes), self.jitter)
         among_all = _winners(nearest, own, self.sizes) == own
         return np.column_stack([among_all, _leads(nearest, own, self.paired, self.sizes)])
