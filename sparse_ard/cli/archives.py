@@ -6,7 +6,7 @@
 __all__ = ['Records', 'load_arrays']
 
 # %% ../../nbs/cli/07_archives.ipynb #e0e7f401
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -60,10 +60,6 @@ def _hdf5_members(path: Path) -> dict[str, Any]:
         file.visititems(keep)
     return members
 
-
-def _npy_members(path: Path) -> dict[str, Any]:
-    return {"u": np.load(path, allow_pickle=False)}
-
 # %% ../../nbs/cli/07_archives.ipynb #1f516183
 def _netcdf_members(path: Path, run: str | None, dimensions: dict[str, list[str]], notes: list[str]) -> dict[str, Any]:
     import xarray as xr
@@ -83,9 +79,9 @@ def _netcdf_members(path: Path, run: str | None, dimensions: dict[str, list[str]
     }
 
 
-_LOADERS = {
+_LOADERS: dict[str, Callable[[Path], dict[str, Any]]] = {
     ".npz": _npz_members,
-    ".npy": _npy_members,
+    ".npy": lambda path: {"u": np.load(path, allow_pickle=False)},
     ".mat": _mat_members,
     ".h5": _hdf5_members,
     ".hdf5": _hdf5_members,

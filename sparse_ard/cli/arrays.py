@@ -169,6 +169,35 @@ def _trajectories(
     return Measured(states, times, controls=frames(controls) if controls else None), note
 
 # %% ../../nbs/cli/08_arrays.ipynb #e31364d6
+def _space_among(
+    arrays: Mapping[str, Records], dimensions: Mapping[str, list[str]], pool: Sequence[str], time: str
+) -> list[str]:
+    "The coordinates of space: those that NetCDF gives the array with the most axes, or those with customary names."
+    n_axes = max((arrays[name][0].ndim for name in pool), default=0)
+    if named := [dimensions[name] for name in pool if len(dimensions.get(name, ())) == n_axes]:
+        found = [name for name in named[0] if name in arrays and name != time]
+    else:
+        found = [name for axis in "xyz" if (name := _customary(axis, arrays))]
+    return found[: max(n_axes - 1, 0)]
+
+
+def _measurements_among(arrays: Mapping[str, Records], pool: list[str], time: str, has_space: bool) -> list[str]:
+    "The arrays with the most axes or, with no space, those that run along the times."
+    if not pool:
+        raise ValueError(f"No array is left to explain. {_described(arrays)}")
+    if has_space:
+        n_axes = max(arrays[name][0].ndim for name in pool)
+        return [name for name in pool if arrays[name][0].ndim == n_axes]
+    t = arrays[time][0]
+    return [name for name in pool if not t.ndim or t.size in arrays[name][0].shape] or pool
+
+
+def _with_gaps(name: str, array: NDArray[Any], missing: Sequence[str], not_missing: Sequence[str]) -> NDArray[Any]:
+    array = np.where(is_among(array, missing), np.nan, array) if missing else array
+    refuse_codes(array.real, repr(name), not_missing)
+    return array
+
+# %% ../../nbs/cli/08_arrays.ipynb #96085943
 def read_arrays(
     path: Path,
     *,
@@ -198,32 +227,16 @@ def read_arrays(
         raise ValueError(f"Name the times with --time, or give their step with --step. {_described(arrays)}")
     taken = names([time, *space, *drop, *controls])
     pool = names(columns) or [name for name in arrays if name not in taken and arrays[name][0].ndim]
-    n_axes = max((arrays[name][0].ndim for name in pool), default=0)
-    named = [dimensions[name] for name in pool if len(dimensions.get(name, ())) == n_axes]
-    customary = [name for axis in "xyz" if (name := _customary(axis, arrays))]
-    customary = [name for name in named[0] if name in arrays and name != time] if named else customary
-    space = names(space) or [*"xyz"[: len(spacing)]] or customary[: max(n_axes - 1, 0)]
+    space = names(space) or [*"xyz"[: len(spacing)]] or _space_among(arrays, dimensions, pool, time)
     if any(arrays[name][0].ndim > 1 for name in (*space, time)):
         raise ValueError(f"Each coordinate must be a vector or a step. {_described(arrays)}")
+    choices = columns or _measurements_among(arrays, pool, time, bool(space))
+    used = names([*choices, *controls])
+    arrays |= {name: [_with_gaps(name, each, missing, not_missing) for each in arrays[name]] for name in used}
     if space:
-        choices = columns or [name for name in pool if arrays[name][0].ndim == n_axes]
+        stored = {name: names(axes) or ([] if step or spacing else dimensions.get(name, [])) for name in used}
+        measured, note = _fields(arrays, choices, controls, [*space, time], stored)
     else:
-        t = arrays[time][0]
-        choices = columns or [name for name in pool if not t.ndim or t.size in arrays[name][0].shape] or pool
-    if not choices:
-        raise ValueError(f"No array is left to explain. {_described(arrays)}")
-    for name in names([*choices, *controls]):
-        arrays[name] = [np.where(is_among(each, missing), np.nan, each) if missing else each for each in arrays[name]]
-        for each in arrays[name]:
-            refuse_codes(each.real, repr(name), not_missing)
-    stored = {
-        name: names(axes) or ([] if step or spacing else dimensions.get(name, []))
-        for name in names([*choices, *controls])
-    }
-    measured, note = (
-        _fields(arrays, choices, controls, [*space, time], stored)
-        if space
-        else _trajectories(arrays, choices, controls, time)
-    )
-    unused = [name for name in arrays if name not in {*taken, *space, *names(choices)}]
+        measured, note = _trajectories(arrays, choices, controls, time)
+    unused = [name for name in arrays if name not in {*taken, *space, *used}]
     return measured, [*notes, note, *([f"Did not use {quoted(unused)}."] if unused else [])]

@@ -21,6 +21,9 @@ from .sources import ARRAY_SUFFIXES, WrongKindError, quoted
 from .table import Table
 
 # %% ../../nbs/cli/12_data.ipynb #36eb370e
+_CHOICES = "columns", "drop", "skip_incomplete", "categories"  # Of columns and rows, for `fit` and `embed`
+
+
 def given(options: Namespace, *names: str) -> dict[str, Any]:
     "Those of the options that were given."
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
@@ -56,8 +59,7 @@ def regression_data(options: Namespace, notes: list[str]) -> Regression:
     table = _table(options, notes, options.target, *per_row.values(), as_typed=labelled)
     if options.target is None:
         raise ValueError(f"Name the column to explain with --target. The columns are {quoted(table.names)}.")
-    choices = given(options, "columns", "drop", "skip_incomplete", "categories")
-    return regression_input(table, options.target, **choices, **per_row)
+    return regression_input(table, options.target, **given(options, *_CHOICES), **per_row)
 
 # %% ../../nbs/cli/12_data.ipynb #0a499b23
 def measured(options: Namespace, notes: list[str]) -> Measured:
@@ -69,9 +71,8 @@ def measured(options: Namespace, notes: list[str]) -> Measured:
     parts = given(options, "time", "step", "space", "columns", "drop", "controls", "run")
     if options.file.suffix.lower() in (*ARRAY_SUFFIXES, ".npy" if options.spacing else None):
         refuse(options, "a file of arrays", "date_format", "time_unit", "timezone")
-        found, array_notes = read_arrays(
-            options.file, **parts, **given(options, "axes", "spacing", "missing", "not_missing")
-        )
+        parts |= given(options, "axes", "spacing", "missing", "not_missing")
+        found, array_notes = read_arrays(options.file, **parts)
         notes += array_notes
         return found
     refuse(options, "a table", "axes", "spacing")
@@ -117,9 +118,7 @@ def map_data(options: Namespace, notes: list[str]) -> tuple[pd.DataFrame, pd.Ser
         X, labels = load_digits(return_X_y=True, as_frame=True)
     else:
         table = _table(options, notes, as_typed=[options.label])
-        X, labels = map_input(
-            table, options.label, **given(options, "columns", "drop", "skip_incomplete", "categories")
-        )
+        X, labels = map_input(table, options.label, **given(options, *_CHOICES))
     if options.standardize:
         from sklearn.preprocessing import scale
 

@@ -16,9 +16,9 @@ from pandas.api.types import is_numeric_dtype
 
 import sparse_ard as sa
 from .data import find_equations, map_data, regression_data
-from .options import parse
+from .options import asking_for, parse
 from .sources import ARRAY_SUFFIXES
-from ..explore.data import Table
+from ..explore.data import Design
 from ..explore.explorer import Explorer
 from ..explore.front import EquationsExplorer
 from ..explore.lasso import LassoExplorer
@@ -28,25 +28,7 @@ from ..explore.rounds import PruningExplorer
 from ..explore.tabs import Tabs
 
 # %% ../../nbs/cli/16_explore.ipynb #50da9efc
-_ASKING = {
-    "fit": {"target"},
-    "embed": {"label", "standardize", "metric"},
-    "discover": {
-        "time",
-        "step",
-        "degree",
-        "order",
-        "functions",
-        "controls",
-        "run",
-        "space",
-        "spacing",
-        "axes",
-        "known",
-        "recurrence",
-        "lags",
-    },
-}
+_ASKING = asking_for()
 
 
 def _read(command: str, options: Namespace, notes: list[str]) -> tuple:
@@ -113,8 +95,8 @@ def _suitable(options: Namespace, notes: list[str]) -> dict[str, Origin]:
 def _tabs(origins: dict[str, Origin], metric: str) -> Tabs:
     makers: dict[str, Callable[[], Explorer]] = {}
     if "fit" in origins:
-        makers["Lasso path"] = lambda: LassoExplorer(Table.at(origins["fit"]))
-        makers["Pruning"] = lambda: PruningExplorer(Table.at(origins["fit"]))
+        makers["Lasso path"] = lambda: LassoExplorer(Design.at(origins["fit"]))
+        makers["Pruning"] = lambda: PruningExplorer(Design.at(origins["fit"]))
     if "embed" in origins:
         makers["Perplexity"] = lambda: PerplexityExplorer(origins["embed"], metric)
     if "discover" in origins:
@@ -125,5 +107,7 @@ def _tabs(origins: dict[str, Origin], metric: str) -> Tabs:
 def explorers(options: Namespace, notes: list[str]) -> Callable[[], Any]:
     "A function that makes the page's widget. The file is read now, so that a mistake is reported in the terminal."
     if options.file is None:
+        if given := _given(options):
+            raise ValueError(f"--{min(given).replace('_', '-')} needs a file, given straight after 'explore'.")
         return sa.explore.gallery
     return partial(_tabs, _suitable(options, notes), options.metric or "euclidean")

@@ -18,6 +18,7 @@ from .table import Table
 
 # %% ../../nbs/cli/09_inputs.ipynb #14dd007f
 def candidates(table: Table, special: Sequence[int], columns: Sequence[str], drop: Sequence[str]) -> list[int]:
+    "The columns that are offered as data."
     if not columns:
         return table.others(special, drop)
     chosen = list(dict.fromkeys(map(table.find, columns)))
@@ -50,6 +51,16 @@ class Regression(NamedTuple):
     per_row: dict[str, pd.Series]
 
 
+def _factors(table: Table, offered: Sequence[int], parts: dict[str, int], categories: Sequence[str]) -> list[int]:
+    "The columns that are categories, by the user's word or by what they hold. Weights and repeats never are."
+    declared = [*map(table.find, categories), parts.get("groups")]
+    if parts["y"] in table.text and matches(table.text[parts["y"]], f"(?i:true|false)|{MISSING}").all():
+        declared.append(parts["y"])
+    amounts = parts.get("sample_weight"), parts.get("repeats")
+    possible = [column for column in (*parts.values(), *offered) if column not in amounts]
+    return [column for column in possible if column in declared or _is_categorical(table, column)]
+
+
 def regression_input(
     table: Table,
     target: str,
@@ -62,11 +73,7 @@ def regression_input(
     "The candidate terms, the target, and what is known of each row."
     parts = {part: table.find(name) for part, name in ({"y": target} | per_row).items()}
     offered = candidates(table, [*parts.values()], columns, drop)
-    declared = [*map(table.find, categories), parts.get("groups")]
-    if parts["y"] in table.text and matches(table.text[parts["y"]], f"(?i:true|false)|{MISSING}").all():
-        declared.append(parts["y"])
-    factors = [at for at in (*parts.values(), *offered) if at in declared or _is_categorical(table, at)]
-    factors = [at for at in factors if at not in (parts.get("sample_weight"), parts.get("repeats"))]
+    factors = _factors(table, offered, parts, categories)
     rest = [column for column in offered if column not in factors]
     numeric = rest if columns else table.numeric(rest)
     if skip_incomplete or table.missing:

@@ -47,22 +47,28 @@ class Layout:
         self.top = np.array([row + [""] * (width - len(row)) for row in source.top], dtype=object, ndmin=2)
         self.filled, self.figure = self.top != "", np.frompyfunc(is_figure, 1, 1)(self.top).astype(bool)
         self.word = self.filled & ~self.figure
+        self.comment = np.array([bool(is_comment(cell)) for cell in self.top[:, :1].flat], bool)
         self.word[self.word] = [not is_missing(cell) for cell in self.top[self.word]]
         surely_data = self._survey()
         if header and not (header > 0 and self.filled[header - 1 : header].any()):
             raise ValueError(f"--header {header} points at an empty row, or too far down the file.")
         self.header = self._find_header(surely_data) if header is None else header - 1 if header else None
         self.notes: list[str] = []
-        self._place_data(surely_data, is_chosen=header is not None)
+        self.names: list[str] = []
+        if self.header is None:
+            self._place_nameless(surely_data, is_chosen=header is not None)
+        else:
+            self._place_below(self.header, is_chosen=header is not None)
 
     def _survey(self) -> int:
+        "Find the columns that are `used` and `numeric`, and give the first row that is surely data."
         counts = self.figure.sum(axis=1)
         if not len(rows := np.flatnonzero(counts)[-50:]):
             raise ValueError("The file has no rows of numbers. If its cells were not split, give --separator.")
         rows = rows[counts[rows] >= np.median(counts[rows])]
         self.used = self.filled[rows].mean(axis=0) >= 0.5
         self.numeric = self.figure[rows].sum(axis=0) >= np.maximum(self.word[rows].sum(axis=0), 1)
-        self.has_word = self.word[:, self.numeric].any(axis=1) | [bool(is_comment(cell)) for cell in self.top[:, 0]]
+        self.has_word = self.word[:, self.numeric].any(axis=1) | self.comment
         is_data = ~self.has_word & self.filled[:, self.used].all(axis=1) & (counts > 0)
         # A line such as "Samples,40" passes for data, but not with a gap and then names below it.
         is_data[:-2] &= self.filled[1:-1].any(axis=1) | ~self.has_word[2:]
@@ -85,9 +91,8 @@ class Layout:
         names = np.array(self._names(row), dtype=object)
         over_data, n_wanted = names[self.used & (names != "")], len(self.wanted & set(map(loosely, names)))
         is_prose = self.source.separator == " " or self.top[row, 0].startswith(("# ", "% "))
-        fits = (
-            self.used.sum() - np.count_nonzero(names) in (0, 1) if is_prose else 2 * len(over_data) >= self.used.sum()
-        )
+        n_used = self.used.sum()
+        fits = n_used - np.count_nonzero(names) in (0, 1) if is_prose else 2 * len(over_data) >= n_used
         is_directive = self.source.separator == " " and self.top[row, 0].startswith("@")  # As in Grace's .xvg
         if is_directive or not fits or not (n_wanted or (row < surely_data and self.has_word[row])):
             return ()
@@ -108,29 +113,29 @@ class Layout:
             )
         return row
 
-    def _place_data(self, surely_data: int, is_chosen: bool) -> None:
+    def _place_nameless(self, surely_data: int, is_chosen: bool) -> None:
+        first = list(self.top[surely_data, self.used])
+        if not is_chosen and len(first) > 2 and first == [str(place) for place in range(len(first))]:
+            row = surely_data + 1
+            raise ValueError(f"Row {row} (0, 1, 2, ...) could be names or data. Add --header {row} or --header 0.")
+        self.start = int(max(np.flatnonzero(self.has_word[:surely_data]), default=-1)) + 1
+        self._skip(0, self.start, "above the table")
+        self.notes.append("No row has names, so the columns are col1, col2, and so on.")
+
+    def _place_below(self, header: int, is_chosen: bool) -> None:
         "Only units are passed over below the names. Any other odd row stays in, so that its odd cell is reported."
-        if self.header is None:
-            first = list(self.top[surely_data, self.used])
-            if not is_chosen and len(first) > 2 and first == [str(place) for place in range(len(first))]:
-                row = surely_data + 1
-                raise ValueError(f"Row {row} (0, 1, 2, ...) could be names or data. Add --header {row} or --header 0.")
-            self.names, self.start = [], int(max(np.flatnonzero(self.has_word[:surely_data]), default=-1)) + 1
-            self._skip(0, self.start, "above the table")
-            self.notes.append("No row has names, so the columns are col1, col2, and so on.")
-            return
-        has_number = self.figure[:, self.numeric].any(axis=1) & ~np.array([bool(is_comment(c)) for c in self.top[:, 0]])
+        has_number = self.figure[:, self.numeric].any(axis=1) & ~self.comment
         is_gap = self.filled.any(axis=1) & ~self.has_word & ~np.isin(self.top, ["-", "–"]).any(axis=1)
-        if not (is_data := (has_number | is_gap)[self.header + 1 :]).any():
+        if not (is_data := (has_number | is_gap)[header + 1 :]).any():
             raise ValueError("The file has names, but no rows of numbers.")
-        self.names, self.start = self._names(self.header), self.header + 1 + int(is_data.argmax())
-        self.names = self._without_lone_mark(self.names)
+        self.start = header + 1 + int(is_data.argmax())
+        self.names = self._without_lone_mark(self._names(header))
         if not is_chosen:
-            self._check_comment_mark(self.header)
-        self._skip(0, self.header, "above the table")
-        self._skip(self.header + 1, self.start, "between the names and the numbers")
-        if not is_chosen and self.figure[self.header].any():
-            self.notes.append(f"Took row {self.header + 1} as the names. If it is data, add --header 0.")
+            self._check_comment_mark(header)
+        self._skip(0, header, "above the table")
+        self._skip(header + 1, self.start, "between the names and the numbers")
+        if not is_chosen and self.figure[header].any():
+            self.notes.append(f"Took row {header + 1} as the names. If it is data, add --header 0.")
 
     def _without_lone_mark(self, names: list[str]) -> list[str]:
         "A first cell of `#` heads the numbers of the rows, unless the names would then run one past the values."

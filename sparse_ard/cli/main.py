@@ -8,6 +8,7 @@ __all__ = ['main']
 # %% ../../nbs/cli/14_main.ipynb #560d0419
 import atexit
 import gc
+import importlib
 import io
 import os
 import sys
@@ -16,6 +17,8 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+
+import lazy_loader
 
 from .options import in_shell_terms, parse
 
@@ -30,7 +33,7 @@ def _noting() -> Iterator[list[str]]:
             warnings.showwarning = lambda message, *_: notes.append(f"Warning: {message}")
             yield notes
     finally:
-        sys.stderr.writelines(printable(note) + "\n" for note in dict.fromkeys(notes))
+        sys.stderr.writelines(printable(in_shell_terms(note)) + "\n" for note in dict.fromkeys(notes))
 
 
 def _run(options: Namespace) -> None:
@@ -65,6 +68,9 @@ def _explore(options: Namespace) -> None:
 # %% ../../nbs/cli/14_main.ipynb #3ce26bf0
 def _prepare_process() -> None:
     gc.set_threshold(2_000_000)
+    numpy = importlib.import_module("numpy")
+    for name in "f2py", "testing":
+        setattr(numpy, name, lazy_loader.load(f"numpy.{name}", suppress_warning=True))
     atexit.register(gc.freeze)  # Spares the last search, on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For names that the terminal's encoding lacks

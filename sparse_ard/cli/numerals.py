@@ -79,9 +79,8 @@ def read_numbers(
     marks = marks if is_given else marks | proved_marks(rest)
     if not marks:
         has_whole = (is_plain & (values != 0)).reshape(n_columns, -1).any(axis=1) & (separator not in (",", " "))
-        is_firm = np.repeat(~has_whole, len(text) // n_columns) & matches(
-            text, two_way("," if separator == ";" else ".")
-        )
+        is_customary = matches(text, two_way("," if separator == ";" else "."))
+        is_firm = is_customary & np.repeat(~has_whole, len(text) // n_columns)
     values[~is_plain] = _by_spelling(rest, marks, is_firm[~is_plain])
     if len(marks) == 1 and matches(rest, two_way(other := _OTHER[min(marks)])).any():
         return values, [f"Read {other!r} as a thousands mark, because the decimal mark is {min(marks)!r}."]

@@ -67,18 +67,21 @@ def _is_footnote(table: Table, row: int, layout: Layout) -> bool:
     return not has_figure and (is_short or layout.source.separator == " ")
 
 
+def _running_totals(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    "Which rows are the sum of over three rows, and all that are above them, in most of the first few columns."
+    numbers = np.nan_to_num(values.T[np.flatnonzero(np.isfinite(values[-1]) & (values[-1] != 0))[:4]])
+    with np.errstate(all="ignore"):
+        is_sum = abs(numbers.cumsum(axis=1) - 2 * numbers) < 1e-3 * abs(numbers)
+    return (is_sum & (np.cumsum(numbers != 0, axis=1) > 4)).sum(axis=0) > max(len(numbers) / 2, 1)
+
+
 def _is_summary(table: Table) -> bool:
     "Whether the last row sums up the others."
     for place, cell in table.text.iloc[-1].items():
         if re.fullmatch(_SUMMARY, cell):
             is_label = matches(table.text[place], _SUMMARY)
             return bool(is_label.sum() == is_label[::-1].argmin() <= 8)
-    last = table.values[-1]
-    telling = np.flatnonzero(np.isfinite(last) & (last != 0))[:4]
-    above = table.values[:-1].T[telling]
-    with np.errstate(all="ignore"):
-        is_sum = np.isclose(above.sum(axis=1, where=~np.isnan(above)), last[telling], rtol=1e-3, atol=0)
-    return bool((np.count_nonzero(above[is_sum], axis=1) > 3).sum() > max(len(telling) / 2, 1))
+    return bool(_running_totals(table.values)[-1])
 
 
 def _without_foot(table: Table, layout: Layout) -> Table:
@@ -109,6 +112,8 @@ def _without_subtotals(table: Table) -> Table:
         if (lead := lead + (1 if agrees else -1)) < -2:
             break
     if lead <= 0:  # The label is a class, and any agreement was chance
+        if len(table.text.columns) and len(rows := table.text.index[_running_totals(abs(table.values))]):
+            table.notes.append(f"Warning: row {rows[0]} is the sum of those above it. Delete any rows of subtotals.")
         return table
     table.notes.append(f"Skipped the rows that sum up those above them: {quoted(table.text.index[~is_data].tolist())}.")
     return table.take(is_data)

@@ -97,7 +97,7 @@ def _in_real_numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def write(report: Report, path: Path) -> None:
-    "Save the view of a result that the extension asks for. On failure the file is left as it was."
+    "Save the form of a result that the extension asks for. On failure the file is left as it was."
     _WRITERS[path.suffix.lower()](replace(report, table=_in_real_numbers(report.table)), content := BytesIO())
     try:
         with atomic_path(path) as draft:

@@ -65,11 +65,8 @@ def _coefficients(model: Any) -> dict[str, Any]:
     classes, names = data["classes"][-len(model.coef_) :] if "classes" in data else None, column_names(model)
     for part, values in data.items():
         if part.endswith("coef"):
-            data[part] = (
-                pd.Series(values, names).to_dict()
-                if classes is None
-                else pd.DataFrame(values.T, names, classes).to_dict()
-            )
+            by_name = pd.Series(values, names) if classes is None else pd.DataFrame(values.T, names, classes)
+            data[part] = by_name.to_dict()
         elif part.endswith("intercept") and classes is not None:
             data[part] = dict(zip(classes, values, strict=True))
     return data

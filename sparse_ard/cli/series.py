@@ -33,13 +33,17 @@ def _with_partner(table: Table, column: int) -> list[int]:
     return [column]
 
 
+def _is_capital_t(name: str) -> bool:
+    return bool(re.match(r"T\b", name))
+
+
 def _days(table: Table, column: int) -> pd.Series:
     return table.strings(column).str.removesuffix(" 00:00:00")  # As a workbook stores a date
 
 
 def time_columns(table: Table) -> list[list[int]]:
     "Each column that could be the time, with its partner."
-    named = [column for column, name in enumerate(table.names) if names_time(name) and name[0:2].strip() != "T"]
+    named = [column for column, name in enumerate(table.names) if names_time(name) and not _is_capital_t(name)]
     found = named or [column for column in table.text if table.kind(column) == "dates"]
     found = found or [column for column, name in enumerate(table.names) if names_time(name)]
     return [list(pair) for pair in dict.fromkeys(tuple(_with_partner(table, column)) for column in found)]
@@ -120,7 +124,7 @@ def _order_for_step(table: Table, runs: pd.Series, drop: Sequence[str]) -> tuple
         steps = times.groupby(runs).diff().replace(0, np.nan)
         direction = np.sign(steps).groupby(runs).transform("mean")
         is_even = steps.std() <= 0.01 * abs(steps.mean())
-        if (direction.abs() > 0.8).all() and (is_dated or is_even or table.names[columns[0]][:2].strip() != "T"):
+        if (direction.abs() > 0.8).all() and (is_dated or is_even or not _is_capital_t(table.names[columns[0]])):
             table.notes.append(f"Took only the order of the rows from {table.names[columns[-1]]!r}.")
             if steps.abs().max() > 1.5 * steps.abs().min():
                 table.notes.append("Warning: its steps are uneven. If rows are missing, use --time in place of --step.")

@@ -24,7 +24,7 @@ from .distances import Points
 from .findings import Quality
 from .growth import grown_layout, grown_work
 from .labels import UNLABELLED, encode_labels
-from .layout import Settings, exact_layout, exact_work
+from .layout import Embedding, Settings, exact_layout, exact_work
 from .novelty import Novelty, warn_of_strays
 from sparse_ard.embedding.options import (
     check_options,
@@ -37,9 +37,10 @@ from sparse_ard.embedding.options import (
 from .placement import FittedMap
 from .points import Metric, array_checks, as_points
 from .quality import score_map
+from .start import find_outliers, place_outliers
 from .stress import pair_costs
-from ..runtime import Floats, Progress, count_threads, progress_bar, serial_blas
-from ..summary import ShowsSummaryOnceFitted, Summary
+from ..runtime import Floats, Ints, Mask, Progress, count_threads, progress_bar, serial_blas
+from ..summary import ShowsSummaryOnceFitted, Summary, listed
 
 # %% ../../nbs/embedding/21_estimator.ipynb #c841c45e
 @contextmanager
@@ -58,12 +59,36 @@ def _reporting(
     with progress_bar(100, "ClassNeRV", progress) as bar:
         yield advance
 
+# %% ../../nbs/embedding/21_estimator.ipynb #73adee99
+def _to_set_aside(points: Points, settings: Settings) -> Mask:
+    is_outlier = np.zeros(len(points), bool) if settings.student else find_outliers(points)
+    return is_outlier & (np.sum(~is_outlier) > settings.perplexity + 1)
+
+
+def _with_outliers(result: Embedding, points: Points, is_outlier: Mask, perplexity: float) -> Embedding:
+    "From the map of the other points, that of all."
+    outliers, others = points[np.flatnonzero(is_outlier)], points[np.flatnonzero(~is_outlier)]
+    positions, scales = place_outliers(outliers, others, result.positions, perplexity)
+    before = np.cumsum(~is_outlier)[is_outlier]
+    return Embedding(
+        np.insert(result.positions, before, positions, axis=0),
+        np.insert(result.scales, before, scales),
+        np.insert(result.stresses, before, 0),
+        result.history,
+    )
+
+
+def _outlier_note(is_outlier: Mask, given: Any) -> list[str]:
+    index = given.index if isinstance(given, pd.DataFrame) else np.arange(len(is_outlier))
+    rows = listed(index[is_outlier])
+    return [f"These rows are outliers, placed after the fit and not counted in its stress: {rows}."] if rows else []
+
 # %% ../../nbs/embedding/21_estimator.ipynb #1df60528
-def _dominance(X: Any, names: Any) -> list[str]:
+def _dominance(X: Any, names: Any, is_outlier: Mask) -> list[str]:
     "A note on the column that holds over nine tenths of the variance, if one of three or more does."
     if not isinstance(X, np.ndarray) or X.shape[1] < 3:
         return []
-    sample = X[:: max(len(X) // 1000, 1)]
+    sample = X[np.flatnonzero(~is_outlier)[:: max(len(X) // 1000, 1)]]
     variances = (sample / (np.abs(sample).max() or 1)).var(axis=0)
     if not variances.max() > 0.9 * variances.sum():
         return []
@@ -163,7 +188,7 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         `callback` is called at every step with the share of the work that is done. It can abandon the fit by raising.
         """
         check_options(self)
-        names = getattr(X, "columns", None)
+        given = X
         X = validate_data(self, plain_numbers(X, "X"), ensure_min_samples=2, **array_checks(self.metric))
         n_points = X.shape[0]
         perplexity = usable_perplexity(self.perplexity, n_points)
@@ -171,15 +196,17 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         labels, classes = encode_labels(y, n_points, "y")
         points = as_points(X, self.metric)
         settings = self._settings(perplexity)
-        start, scales_out = starting_map(self.init, points, settings), map_scales(self.scale_out, points, settings)
-        layout, work = (exact_layout, exact_work) if method == "exact" else (grown_layout, grown_work)
-        reporting = _reporting(work(n_points, settings), self.progress, callback)
-        with memory_for(n_points, method, perplexity), serial_blas(), reporting as advance:
-            result = layout(points, labels, replace(settings, advance=advance), start, scales_out)
+        with serial_blas():
+            is_outlier = _to_set_aside(points, settings)
+            result = self._lay_out(points, labels, ~is_outlier, method, settings, callback)
+            if is_outlier.any():
+                result = _with_outliers(result, points, is_outlier, perplexity)
 
         labels_matter, weight = np.ptp(settings.costs, axis=0).any(), max(self.weight_intra, self.weight_inter)
         self._map = FittedMap(points, result.positions, labels if labels_matter else np.full_like(labels, UNLABELLED))
-        self._notes = _dominance(X, names) if self.metric == "euclidean" else []
+        self._notes = _outlier_note(is_outlier, given)
+        if self.metric == "euclidean":
+            self._notes += _dominance(X, getattr(given, "columns", None), is_outlier)
         self._on_request: dict[str, Any] = {}  # Worked out when first asked for, which must not add an attribute
         self._n_features_out = self.n_components
         self.embedding_, self.scales_ = result.positions * points.unit, result.scales * points.unit
@@ -203,6 +230,18 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
             optimizer=self.optimizer,
             n_threads=count_threads(self.n_jobs),
         )
+
+    def _lay_out(
+        self, points: Points, labels: Ints, is_kept: Mask, method: str, settings: Settings, callback: Any
+    ) -> Embedding:
+        "The map of the points that are kept."
+        asked = starting_map(self.init, points, settings), map_scales(self.scale_out, points, settings)
+        start, scales_out = (None if each is None else each[is_kept] for each in asked)
+        points = points if is_kept.all() else points[np.flatnonzero(is_kept)]
+        layout, work = (exact_layout, exact_work) if method == "exact" else (grown_layout, grown_work)
+        reporting = _reporting(work(len(points), settings), self.progress, callback)
+        with memory_for(len(points), method, settings.perplexity), reporting as advance:
+            return layout(points, labels[is_kept], replace(settings, advance=advance), start, scales_out)
 
     def fit_transform(self, X: Any, y: Any = None, callback: Callable[[float], Any] | None = None) -> Floats:
         "Fit, and return the map."

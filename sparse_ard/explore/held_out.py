@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold
 
 import sparse_ard as sa
 from .background import Checkpoint
-from .data import Table
+from .data import Design
 from .parts import rounded
 from ..regression.path import LassoPath
 from ..runtime import Floats
@@ -69,7 +69,7 @@ def _penalties(highest: float, decades: float) -> Floats:
     return np.array([rounded(penalty) for penalty in exact])
 
 
-def sweep_penalties(table: Table, reweighted: bool, checkpoint: Checkpoint = lambda: None) -> Sweep:
+def sweep_penalties(table: Design, reweighted: bool, checkpoint: Checkpoint = lambda: None) -> Sweep:
     "The path with plain or ARD's weights, down to where the held-out error has stopped falling."
     X, y = table.numbers, np.asarray(table.y, dtype=float).ravel()
     if len(y) < _FOLDS:

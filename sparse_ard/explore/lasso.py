@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 import sparse_ard as sa
-from .data import Table
+from .data import Design
 from .explorer import Explorer, fit_call
 from .held_out import Sweep, sweep_penalties
 from .origin import Naming, caller
@@ -23,7 +23,7 @@ from .parts import WIDTH, Steps, View, control, paragraphs, rounded
 from .picture import Picture, legend_above
 from ..plot.labels import short_labels
 from ..plot.paths import largest_first
-from ..plot.style import BLUE, GREY, VERMILION, logarithmic, look
+from ..plot.style import BLUE, GREY, VERMILION, logarithmic, series_style
 from ..regression.path import LassoPath, WeightedLasso
 
 # %% ../../nbs/explore/09_lasso.ipynb #bffde7bf
@@ -62,7 +62,7 @@ class _Bars(Picture):
         named, others = order[:_NAMED_BARS], order[_NAMED_BARS:]
         self.effects = path.effects[:, order]
         self.rows = np.append(np.arange(len(named)), len(named) + np.linspace(0, 4, len(others)))
-        colors = [look(place)["color"] if place < _COLOURED else GREY for place in range(len(order))]
+        colors = [series_style(place)["color"] if place < _COLOURED else GREY for place in range(len(order))]
         widths = [9] * len(named) + [1.5] * len(others)
         self.bars = self.moving(LineCollection([], colors=colors, linewidths=widths))
         ax.add_collection(self.bars)
@@ -88,7 +88,7 @@ def _pictures(sweep: Sweep) -> tuple[_Paths, _Bars]:
 class LassoExplorer(Explorer):
     "What `lasso_path` returns."
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Design) -> None:
         self._table, pictures = table, _pictures(sweep_penalties(table, reweighted=False))
         self.picture = View(_PATHS, "Each term's effect and the held-out error against the penalty, with a cursor")
         self.bars = View(_BARS, "The effects at this penalty, as bars")
@@ -151,4 +151,4 @@ def lasso_path(
     y: Any = None,  # (n_rows,)
 ) -> Explorer:
     "Explore the Lasso path. The controls are `penalty` and `weights`, and the `result` is a `WeightedLasso`."
-    return LassoExplorer(Table.of(X, y, caller()))
+    return LassoExplorer(Design.of(X, y, caller()))

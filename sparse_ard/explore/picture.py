@@ -6,6 +6,7 @@
 __all__ = ['PIXELS_PER_INCH', 'Picture', 'legend_above', 'blank']
 
 # %% ../../nbs/explore/01_picture.ipynb #08a75bcd
+from functools import cache
 from io import BytesIO
 from typing import Any, TypeVar
 
@@ -76,6 +77,7 @@ def legend_above(ax: Axes) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, fontsize="small", **spacing)
 
 
+@cache
 def blank(size: tuple[float, float]) -> bytes:
     "An empty frame."
     return Picture(size).frame()

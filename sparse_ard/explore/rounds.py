@@ -12,25 +12,25 @@ import ipywidgets as widgets
 import numpy as np
 
 from .background import Checkpoint
-from .data import EXAMPLE_TERMS, Table
+from .data import EXAMPLE_TERMS, Design
 from .explorer import Explorer, fit_call
 from .origin import Naming, caller
-from .parts import WIDTH, Counter, Steps, View, control, paragraphs
+from .parts import WIDTH, IntSteps, Steps, View, control, paragraphs
 from .scores import SCORE_NAMES, TermsPicture, ThresholdsPicture
-from .trials import CURES, fit_cure, recipe, run_trials
+from .trials import METHODS, fit_method, recipe, run_trials
 from ..plot.terms import SCORES, checked_truth
 from ..regression.prune import Round
 from ..runtime import Floats, Mask
 from ..summary import listed
 
 # %% ../../nbs/explore/12_rounds.ipynb #13736f5c
-def _verdict(cure: str, threshold: float, this: Round, names: list[str]) -> str:
+def _verdict(method: str, threshold: float, this: Round, names: list[str]) -> str:
     dropped = np.flatnonzero(~np.isnan(this.score) & ~this.keep)
-    side = "below" if cure == "likelihood" else "above"
-    test = f"A term stays if the {SCORE_NAMES[cure]} is {side} {threshold:g}."
+    side = "below" if method == "likelihood" else "above"
+    test = f"A term stays if the {SCORE_NAMES[method]} is {side} {threshold:g}."
     if not len(dropped):
         return f"{test} All {this.keep.sum()} terms stay."
-    shifting = "" if cure in SCORES else " Scores shift as other terms go, so some that start above it fall too."
+    shifting = "" if method in SCORES else " Scores shift as other terms go, so some that start above it fall too."
     closest = dropped[np.argsort(np.abs(this.score[dropped] - threshold))]
     listing = listed([f"{names[j]} ({this.score[j]:.3g})" for j in closest], most=6)
     return f"{test} Dropped, {len(dropped)} of {len(dropped) + this.keep.sum()}: {listing}.{shifting}"
@@ -49,14 +49,16 @@ _TERMS, _SWEEP = (6.7, 5.0), (WIDTH - 6.7, 5.0)  # In inches
 class PruningExplorer(Explorer):
     "What `pruning` returns."
 
-    def __init__(self, table: Table, truth: Floats | None = None) -> None:
+    def __init__(self, table: Design, truth: Floats | None = None) -> None:
         self._table, self._truth = table, truth
         pictures = self._prepare("map")
         self.picture = View(_TERMS, "Each term's effect, above the score by which it stays or goes")
         self.sweep = View(_SWEEP, "The AICc and the count of terms against the threshold, with a cursor")
         self.threshold = control(Steps, "Threshold", 600, options=[1.0])
-        self.rule = control(widgets.Dropdown, "Method", 300, options=[(label, cure) for cure, label in CURES.items()])
-        self.round = control(Counter, "Round", 380, min=1, max=1, value=1)
+        self.rule = control(
+            widgets.Dropdown, "Method", 300, options=[(label, method) for method, label in METHODS.items()]
+        )
+        self.round = control(IntSteps, "Round", 380, min=1, max=1, value=1)
         hint = (
             "Plain ARD keeps too many terms. Move the threshold to drop the weak ones, and step through the rounds. "
             "An effect is a coefficient times its column's standard deviation."
@@ -66,8 +68,8 @@ class PruningExplorer(Explorer):
         self._follow_last = False
         self._update(lambda: self._accept(pictures))
 
-    def _prepare(self, cure: str, checkpoint: Checkpoint | None = None) -> tuple[TermsPicture, ThresholdsPicture]:
-        trials = run_trials(self._table, cure, self._truth, checkpoint)
+    def _prepare(self, method: str, checkpoint: Checkpoint | None = None) -> tuple[TermsPicture, ThresholdsPicture]:
+        trials = run_trials(self._table, method, self._truth, checkpoint)
         return TermsPicture(trials, self._table, self._truth, _TERMS), ThresholdsPicture(trials, self._truth, _SWEEP)
 
     def _accept(self, pictures: tuple[TermsPicture, ThresholdsPicture]) -> None:
@@ -79,8 +81,8 @@ class PruningExplorer(Explorer):
         if changed is self.round:
             self._follow_last = self.round.value == self.round.max
         if changed is self.rule:
-            cure = self.rule.value
-            self._start("Trying every threshold…", self._views, lambda c: self._prepare(cure, c), self._accept)
+            method = self.rule.value
+            self._start("Trying every threshold…", self._views, lambda c: self._prepare(method, c), self._accept)
 
     def _draw(self) -> None:
         trials, index, names = self._trials, self.threshold.index, self._table.names
@@ -90,7 +92,7 @@ class PruningExplorer(Explorer):
             self.round.value = len(rounds)
         self.picture.value = self._terms.at(index, self.round.value)
         self.sweep.value = self._sweep.frame_at(self.threshold.value)
-        verdict = _verdict(trials.cure, self.threshold.value, rounds[self.round.value - 1], names)
+        verdict = _verdict(trials.method, self.threshold.value, rounds[self.round.value - 1], names)
         mistakes = "" if self._truth is None else _mistakes(rounds[-1].keep, self._truth, names)
         self.caption.value = paragraphs(
             f"Round {self.round.value} of {len(rounds)}. {verdict}",
@@ -99,10 +101,10 @@ class PruningExplorer(Explorer):
         )
 
     def _result(self) -> Any:
-        return fit_cure(self._table, self._trials.cure, self.threshold.value)
+        return fit_method(self._table, self._trials.method, self.threshold.value)
 
     def _code(self, naming: Naming) -> str:
-        name, settings = recipe(self._trials.cure, self.threshold.value)
+        name, settings = recipe(self._trials.method, self.threshold.value)
         return fit_call(naming, name, **settings)
 
 
@@ -112,7 +114,7 @@ def pruning(
     true_coef: Any = None,  # (n_features,) If given, added and missed terms are shown
 ) -> Explorer:
     "Explore the cures for plain ARD. The controls are `threshold`, `rule` and `round`; `result` is the final fit."
-    table = Table.of(X, y, caller())
+    table = Design.of(X, y, caller())
     if X is None and true_coef is None:
         true_coef = [EXAMPLE_TERMS.get(name, 0) for name in table.names]
     return PruningExplorer(table, None if true_coef is None else checked_truth(true_coef, len(table.names)))

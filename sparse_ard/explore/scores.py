@@ -15,7 +15,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 import sparse_ard as sa
-from .data import Table
+from .data import Design
 from .picture import Picture, legend_above
 from .trials import Trials
 from ..plot.labels import short_labels
@@ -49,7 +49,7 @@ def _last_seen(rounds: tuple[Round, ...]) -> tuple[Floats, list[Mask]]:
 class TermsPicture(Picture):
     "Each term's effect above its score, in any round of any threshold."
 
-    def __init__(self, trials: Trials, table: Table, truth: Floats | None, size: tuple[float, float]) -> None:
+    def __init__(self, trials: Trials, table: Design, truth: Floats | None, size: tuple[float, float]) -> None:
         super().__init__(size)
         self.trials, self.places, self.spreads = trials, np.arange(len(trials.terms)), table.spreads[trials.terms]
         axes, names = self.panels([["effect"], ["score"]]), short_labels(table.names)
@@ -74,9 +74,9 @@ class TermsPicture(Picture):
         above.autoscale_view()
         above.set_ylabel("effect\n± 2 deviations")
         legend_above(above)
-        self.score_range = score_axis(below, trials.cure, score, trials.thresholds, reach=0.3)
+        self.score_range = score_axis(below, trials.method, score, trials.thresholds, reach=0.3)
         self.line = self.moving(below.axhline(self.score_range[0], color=INK, linestyle="--", linewidth=1.2))
-        below.set_ylabel(textwrap.fill(SCORE_NAMES[trials.cure], 18))
+        below.set_ylabel(textwrap.fill(SCORE_NAMES[trials.method], 18))
 
     def _name_terms(self, above: Axes, below: Axes, names: list[str]) -> None:
         for ax in above, below:

@@ -44,15 +44,15 @@ def draw_field(row: NDArray[Any], record: Record, run: Replay, i: int, trajector
     colors, half = _colors(low, high), (high - low) / 2
     if others:
         centre: tuple[Any, ...] = (slice(None), slice(None), *(len(z) // 2 for z in others[1:]))
-        views = [
+        images = [
             (f"{title}, t = {run.times[frame]:.3g}", values[*centre, frame], colors)
             for frame in (len(run.times) // 2, -1)
             for title, values in [("data", data), ("simulation", simulated)]
         ]
     else:
         signed = {"cmap": DIVERGING, "norm": Normalize(-half, half)}
-        views = [("data", data, colors), ("simulation", simulated, colors), ("difference", data - simulated, signed)]
-    for ax, (title, values, style) in zip(row, views, strict=True):
+        images = [("data", data, colors), ("simulation", simulated, colors), ("difference", data - simulated, signed)]
+    for ax, (title, values, style) in zip(row, images, strict=True):
         mesh = ax.pcolormesh(x, others[0] if others else run.times, values.T, rasterized=True, **style)
         ax.set_title(title, fontsize="medium")
         ax.set_xlabel(names[0])

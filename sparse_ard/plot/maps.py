@@ -24,7 +24,7 @@ from ..embedding.findings import Quality
 from ..embedding.labels import UNLABELLED, encode_labels
 from .framing import class_anchors, is_outside, point_outwards, view_limits, write_names
 from .labels import short_names
-from .style import BLUE, GREY, INK, SEQUENTIAL, VERMILION, literal, look, panel
+from .style import BLUE, GREY, INK, SEQUENTIAL, VERMILION, literal, panel, series_style
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/plot/21_maps.ipynb #aeb03eb6
@@ -71,31 +71,31 @@ _MOST_IN_LEGEND, _LONGEST_IN_LEGEND = 16, 20
 _MOST_ON_MAP, _LONGEST_ON_MAP = 60, 32
 
 
-def _name_classes(ax: Axes, plane: Floats, codes: Ints, classes: Any, looks: list[dict[str, Any]]) -> None:
+def _name_classes(ax: Axes, plane: Floats, codes: Ints, classes: Any, styles: list[dict[str, Any]]) -> None:
     if len(classes) <= _MOST_IN_LEGEND and max(len(str(name)) for name in classes) <= _LONGEST_IN_LEGEND:
         names = [*map(literal, classes), "no label"][: len(classes) + int(UNLABELLED in codes)]
-        handles = [Line2D([], [], linestyle="", **each) for each in looks[: len(names)]]
+        handles = [Line2D([], [], linestyle="", **each) for each in styles[: len(names)]]
         place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
         ax.legend(handles, names, frameon=False, fontsize="small", handletextpad=0, **place)
         return
     largest = np.argsort(-np.bincount(codes[codes != UNLABELLED]), kind="stable")[:_MOST_ON_MAP]
     anchors = class_anchors(plane, codes)[largest].clip(*view_limits(plane))
     names = short_names(classes[largest], _LONGEST_ON_MAP)
-    write_names(ax, plane, anchors, names, [looks[code]["color"] for code in largest])
+    write_names(ax, plane, anchors, names, [styles[code]["color"] for code in largest])
 
 
 def _draw_classes(ax: Axes, positions: Floats, codes: Ints, classes: Any) -> None:
     unlabelled = {"color": GREY if len(classes) else BLUE, "marker": "o"}
-    looks = [*map(look, range(len(classes))), unlabelled]  # Last, where the code -1 finds it
+    styles = [*map(series_style, range(len(classes))), unlabelled]  # Last, where the code -1 finds it
     order = np.random.default_rng(0).permutation(len(codes))
     order = order[np.argsort(codes[order] != UNLABELLED, kind="stable")]  # The unlabelled lie beneath the rest
-    dots = _scatter(ax, positions, order, c=to_rgba_array([each["color"] for each in looks])[codes[order]])
+    dots = _scatter(ax, positions, order, c=to_rgba_array([each["color"] for each in styles])[codes[order]])
     if len(codes) <= _MOST_MARKED_POINTS:
-        markers = [MarkerStyle(each["marker"]) for each in looks]
+        markers = [MarkerStyle(each["marker"]) for each in styles]
         paths = [marker.get_path().transformed(marker.get_transform()) for marker in markers]
         dots.set_paths([paths[code] for code in codes[order]])
     if len(classes):
-        _name_classes(ax, _plane(positions), codes, classes, looks)
+        _name_classes(ax, _plane(positions), codes, classes, styles)
 
 
 def class_map(

@@ -15,7 +15,7 @@ from scipy.optimize import isotonic_regression
 
 from ..checks import check_number
 from .labels import short_labels
-from .style import GREY, logarithmic, look, panel
+from .style import GREY, logarithmic, panel, series_style
 from ..regression.path import LassoPath
 from ..runtime import Floats, Ints
 
@@ -54,14 +54,20 @@ def lasso_path(
     ax.add_collection(LineCollection(lines, color=GREY, linewidth=0.6), autolim=False)
     ax.update_datalim([(path.penalties[0], effects.min()), (path.penalties[-1], effects.max())])
     for place, j in enumerate(named):
-        ax.plot(path.penalties, effects[:, j], color=look(place)["color"])
+        ax.plot(path.penalties, effects[:, j], color=series_style(place)["color"])
     ax.set(xlabel="penalty", ylabel="effect", xlim=(1.1 * path.penalties[0], path.penalties[-1]))
 
     bottom, top = ax.get_ylim()
     heights = _apart((effects[-1, named] - bottom) / (top - bottom), gap=min(0.065, 1 / (len(named) + 1)))
     for place, (j, height) in enumerate(zip(named, heights, strict=True)):
         end = path.penalties[-1], effects[-1, j]
-        leader = {"arrowstyle": "-", "linestyle": ":", "color": look(place)["color"], "relpos": (0, 0.5), "shrinkB": 0}
+        leader = {
+            "arrowstyle": "-",
+            "linestyle": ":",
+            "color": series_style(place)["color"],
+            "relpos": (0, 0.5),
+            "shrinkB": 0,
+        }
         placing: dict[str, Any] = {"textcoords": "axes fraction", "va": "center", "annotation_clip": False}
         ax.annotate(names[j], end, (1.05, height), arrowprops=leader, fontsize="small", **placing)
     return ax

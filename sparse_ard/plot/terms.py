@@ -61,6 +61,13 @@ def _shade_sets(ax: Axes, sets: list[tuple[Ints, float]], shown: list[int]) -> N
             ax.text(0.99, rows[-1], text, transform=place, ha="right", va="center", fontsize="small")
 
 
+def _add_probabilities(ax: Axes, probabilities: Floats) -> None:
+    right = ax.secondary_yaxis("right", ylabel="inclusion probability")
+    right.set_ticks(range(len(probabilities)), [f"{p:.2f}" for p in probabilities])
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
+
+
 def _mark_terms(ax: Axes, coef: Floats, truth: Floats | None) -> None:
     rows = np.arange(len(coef))
     true = coef != 0 if truth is None else truth != 0
@@ -106,13 +113,11 @@ def coefficients(
     ax.set_yticks(rows, short_labels([names[j] for j in shown], 40))
     ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
     ax.set_xlabel("coefficient" if ends is None else f"coefficient, with its {100 * level:g} % interval")
+    kind = getattr(model, "_name", "") or type(model).__name__
     left_out = f"; the {int(max_terms)} largest are shown" if max_terms < np.count_nonzero(size) else ""
-    ax.set_title(f"{type(model).__name__} kept {np.count_nonzero(coef)} of {len(coef)} terms{left_out}", loc="left")
+    ax.set_title(f"{kind} kept {np.count_nonzero(coef)} of {len(coef)} terms{left_out}", loc="left")
     if averaged and shown:
-        right = ax.secondary_yaxis("right", ylabel="inclusion probability")
-        right.set_ticks(rows, [f"{p:.2f}" for p in averaged[0][shown]])
-        right.tick_params(length=0)
-        right.spines["right"].set_visible(False)
+        _add_probabilities(ax, averaged[0][shown])
     return ax
 
 # %% ../../nbs/plot/03_terms.ipynb #ad236948

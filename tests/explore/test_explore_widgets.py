@@ -21,7 +21,7 @@ from sparse_ard.cli.options import parse
 from sparse_ard.embedding.points import as_points
 from sparse_ard.explore.background import Background
 from sparse_ard.explore.neighborhood import Neighborhood
-from sparse_ard.explore.trials import CURES
+from sparse_ard.explore.trials import METHODS
 from sparse_ard.plot.labels import short_names
 
 NAMES = ["<b>bold</b>", "$x$", "_a"]
@@ -183,10 +183,10 @@ def test_held_out_error_does_not_flatter_ard_on_pure_noise():
     assert min(map(float, re.findall(r"error of (\d+\.?\d*)", explorer.caption.value))) > 0.95 * y.std()
 
 
-@pytest.mark.parametrize("cure", CURES)
-def test_pruning_code_result_and_caption_agree(table, cure):
+@pytest.mark.parametrize("method", METHODS)
+def test_pruning_code_result_and_caption_agree(table, method):
     explorer = sa.explore.pruning(**table, true_coef=[3, -2, 1] + [0] * 9)
-    explorer.rule.value = cure
+    explorer.rule.value = method
     explorer.wait()
     best = explorer.result.aicc_
     for index in 0, 6, len(explorer.threshold.options) - 1:
