@@ -7,6 +7,8 @@ import pytest
 os.environ.setdefault("MPLBACKEND", "Agg")
 # The tests already run on every core. This reaches pytest's workers, which start later.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Or every process that a test starts would compile the package's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session")

@@ -22,8 +22,8 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS, SCRATCH = ROOT / "nbs", ROOT / ".scratch"
 METADATA = {"kernelspec": {"display_name": "python3", "language": "python", "name": "python3"}}
-# As `nbdev-test --save`, but without Python's shutdown. That fails, with status 120, if a cell's thread has used SciPy's
-# sparse LU and the factors were not freed in that thread.
+# As `nbdev-test --save`, but without Python's shutdown. That fails, with status 120, if a cell's thread has used
+# SciPy's sparse LU and the factors were not freed in that thread.
 EXECUTE = "import os, sys; from nbdev.test import test_nb; os._exit(not test_nb(sys.argv[1], save=True)[0])"
 
 

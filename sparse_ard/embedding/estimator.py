@@ -60,11 +60,6 @@ def _reporting(
         yield advance
 
 # %% ../../nbs/embedding/21_estimator.ipynb #73adee99
-def _to_set_aside(points: Points, settings: Settings) -> Mask:
-    is_outlier = np.zeros(len(points), bool) if settings.student else find_outliers(points)
-    return is_outlier & (np.sum(~is_outlier) > settings.perplexity + 1)
-
-
 def _with_outliers(result: Embedding, points: Points, is_outlier: Mask, perplexity: float) -> Embedding:
     "From the map of the other points, that of all."
     outliers, others = points[np.flatnonzero(is_outlier)], points[np.flatnonzero(~is_outlier)]
@@ -197,7 +192,8 @@ class ClassNeRV(ShowsSummaryOnceFitted, ClassNamePrefixFeaturesOutMixin, Transfo
         points = as_points(X, self.metric)
         settings = self._settings(perplexity)
         with serial_blas():
-            is_outlier = _to_set_aside(points, settings)
+            is_outlier = find_outliers(points)
+            is_outlier &= np.sum(~is_outlier) > perplexity + 1  # The others must be able to reach the perplexity
             result = self._lay_out(points, labels, ~is_outlier, method, settings, callback)
             if is_outlier.any():
                 result = _with_outliers(result, points, is_outlier, perplexity)

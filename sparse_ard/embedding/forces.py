@@ -7,6 +7,7 @@ __all__ = ['Stress']
 
 # %% ../../nbs/embedding/08_forces.ipynb #98d8370d
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -125,15 +126,20 @@ class Stress:
             self._fixed[real] = row_constants(self.pairs.squared, sharpness), labels, self.costs.astype(real)
         return self._fixed[real]
 
+    @cached_property
+    def _parts(self) -> list[Ints]:
+        "The tiles of each thread."
+        n_parts = min(self.n_threads, 1 + self.pairs.squared.size // 2**19)  # Less would not repay starting a thread
+        return np.array_split(np.arange(len(self.pairs.shared)), n_parts)
+
     def __call__(self, positions: Floats, real: type | None = None) -> tuple[Floats, Floats]:
         "Each point's stress, whose mean is Z, and the gradient of their sum. `real` overrides the precision."
         real = real or _precision_for(positions, self.scales_out)
         coordinates: Floats = np.ascontiguousarray(self.pairs.with_centres(positions), real)
         arguments, stresses = self._arguments(real), np.zeros(len(positions))
-        n_parts = min(self.n_threads, 1 + self.pairs.squared.size // 2**19)  # Less would not repay starting a thread
-        parts = np.array_split(np.arange(len(self.pairs.shared)), n_parts)
 
         def run(tiles: Ints) -> Floats:
             return _tiles_stress(self.pairs, tiles, coordinates, *arguments, self.tails, stresses)
 
-        return stresses, self.pairs.to_members(sum(in_threads(run, parts, n_parts), np.zeros(coordinates.shape)))
+        first, *others = in_threads(run, self._parts, len(self._parts)) if self._parts[1:] else map(run, self._parts)
+        return stresses, self.pairs.to_members(sum(others, first.astype(float)))

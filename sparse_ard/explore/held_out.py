@@ -60,6 +60,7 @@ class Sweep:
     squares: Floats  # (n_folds, n_penalties) Mean squared errors
     errors: Floats  # (n_penalties,) Root mean square over the folds
     best: int
+    rows_are_dependent: bool
 
 
 def _penalties(highest: float, decades: float) -> Floats:
@@ -67,6 +68,13 @@ def _penalties(highest: float, decades: float) -> Floats:
     step = decades / _N_PENALTIES
     exact = 10 ** (step * (np.ceil(np.log10(1.01 * highest) / step) - np.arange(_N_PENALTIES)))
     return np.array([rounded(penalty) for penalty in exact])
+
+
+def _are_dependent(residuals: Floats, y: Floats) -> bool:
+    "Whether successive residuals are correlated, by enough to matter and beyond chance. An exact fit has none."
+    residuals = residuals - residuals.mean()
+    squares, least = residuals @ residuals, max(0.2, 3 / np.sqrt(len(y)))
+    return bool(squares > 1e-6 * len(y) * y.var() and residuals[1:] @ residuals[:-1] > least * squares)
 
 
 def sweep_penalties(table: Design, reweighted: bool, checkpoint: Checkpoint = lambda: None) -> Sweep:
@@ -88,5 +96,5 @@ def sweep_penalties(table: Design, reweighted: bool, checkpoint: Checkpoint = la
         best = int(np.argmax(errors <= (1 + _SAME_ERROR) * errors.min() + _NO_ERROR * errors[0]))
         if best < 0.9 * _N_PENALTIES:
             path = replace(_centred_path(X, y, weights, penalties=penalties), names=tuple(table.names))
-            return Sweep(reweighted, path, weights, squares, errors, best)
+            return Sweep(reweighted, path, weights, squares, errors, best, _are_dependent(y - X @ path.coefs[best], y))
         decades += _DECADES / 2

@@ -123,8 +123,9 @@ class LassoExplorer(Explorer):
             f"{sweep.errors[i]:.3g}"
             for i in (index, sweep.best)
         )
+        elsewhere = f"The best penalty, {sweep.path.penalties[sweep.best]:g}, gives {best}."
         self.caption.value = paragraphs(
-            f"This penalty gives {now}. The best penalty, {sweep.path.penalties[sweep.best]:g}, gives {best}.",
+            f"This penalty gives {now}. {'It is the best.' if index == sweep.best else elsewhere}",
             self._table.name_kept(sweep.path.coefs[index]),
             " ".join(self._remarks()),
         )
@@ -135,6 +136,8 @@ class LassoExplorer(Explorer):
             yield "At penalty 1 this is ARD itself."
         elif ratio > 10:
             yield f"The columns' sizes differ {rounded(ratio):,g}-fold. Plain weights favour the large; ARD's do not."
+        if self._sweep.rows_are_dependent:
+            yield "Neighbouring rows have similar errors, as in a time series, so the held-out error is too hopeful."
         if self._sweep.path.gaps[self.penalty.index] > WeightedLasso().tol:
             yield "The solver has not converged at this penalty, so the terms are approximate."
 

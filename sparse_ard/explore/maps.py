@@ -96,7 +96,7 @@ class PerplexityExplorer(Explorer):
         kernel = "gaussian" if len(self._rows.classes) else "student"
         self.kernel = control(widgets.Dropdown, "Kernel", 300, options=list(KERNELS), value=kernel)
         self._suit_kernel()
-        self.distorted = control(widgets.Select, "Most distorted", 720, rows=4)
+        self.distorted = control(widgets.Select, "Most distorted", 720, rows=5)
         self.picture = View(_NEIGHBORHOOD, "One row's memberships, the search for its scale, and all rows' scales")
         self.map = PointMap(self._rows.tips, self._rows.codes, self._rows.classes, _MAP)
         self._map_picture = View(_MAP, "The map, coloured by class")

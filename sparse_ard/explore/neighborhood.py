@@ -54,10 +54,10 @@ class Neighborhood(Picture):
         n_ranks, labelled = min(len(self.points) - 1, _MOST_RANKS), np.any(self.codes != UNLABELLED)
         same = ax.plot([], [], "o", color=BLUE, markersize=3.5, label="neighbour")[0]
         other = ax.plot([], [], "x", color=VERMILION, markersize=5, label="of another class" if labelled else None)[0]
-        self.members = self.moving(same), self.moving(other)
+        self.members = self.moving(other), self.moving(same)  # The second is drawn on top
         self.rank = self.moving(ax.axvline(1, color=INK, linestyle="--", linewidth=1, label="perplexity"))
         logarithmic(ax, "x", [1, n_ranks])
-        ax.set(xlim=(0.9, 1.1 * n_ranks), ylim=(-0.06, 1.06), xlabel="rank", ylabel="membership\n(nearest = 1)")
+        ax.set(xlim=(0.9, 1.1 * n_ranks), ylim=(-0.06, 1.06), xlabel="rank", ylabel="relative\nmembership")
         legend_above(ax)
 
     def _add_search(self, ax: Axes, least: float, most: float) -> None:
@@ -111,7 +111,7 @@ class Neighborhood(Picture):
         nearest = nearest_columns(search.distances[None], min(len(self.points) - 1, _MOST_RANKS))[0]
         shares, codes = search.memberships[nearest], self.codes[nearest]
         strange = (codes != own_class) & (codes != UNLABELLED) & (own_class != UNLABELLED)
-        for line, where in zip(self.members, (~strange, strange), strict=True):
+        for line, where in zip(self.members, (strange, ~strange), strict=True):
             line.set_data(1 + np.flatnonzero(where), shares[where] / shares[0])
         self.rank.set_xdata([perplexity] * 2)
 

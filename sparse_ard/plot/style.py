@@ -73,7 +73,8 @@ def logarithmic(ax: Axes, which: Literal["x", "y"], values: Any) -> None:
         axis.set_major_locator(locator)
     else:
         set_scale("log")
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if most < 200 * least else (1,), numticks=n_ticks))
+        multiples = (1, 2, 3, 5, 7) if most < 6 * least else (1, 2, 5) if most < 200 * least else (1,)
+        axis.set_major_locator(LogLocator(subs=multiples, numticks=n_ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter("{x:g}")
 

@@ -74,11 +74,12 @@ def test_help_has_examples_and_loads_nothing_heavy():
     assert "numpy" not in done.stderr
 
 
-def test_fit_does_not_wait_for_scikit_learn(crops, tmp_path):
+def test_fit_does_not_wait_for_libraries_that_it_has_no_use_for(crops, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "sparse_ard", "fit", tmp_path / "crops.csv", "--target", "y"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert done.stdout.startswith("SparseARD kept")
     assert "sklearn" not in done.stderr
+    assert "numpy.f2py." not in done.stderr
 
 
 @pytest.mark.parametrize("command", ["fit", "discover", "embed", "explore"])
@@ -166,7 +167,7 @@ def test_names_stay_text_in_every_output(run, crops, tmp_path):
     for name, separator in [("terms.csv", ","), ("terms.tsv", "\t")]:
         terms = set(pd.read_csv(name, sep=separator).term)
         assert {"'=1+1", "'@sum", "a<b>", "größe"} <= terms
-    assert "<svg" in (tmp_path / "terms.svg").read_text(encoding="utf-8")
+    assert "SparseARD kept" in (tmp_path / "terms.svg").read_text(encoding="utf-8")
 
 
 def test_control_characters_never_reach_the_terminal(run, crops):
@@ -330,6 +331,7 @@ def test_public_trajectories(run, public_data):
         ("discover crops.csv --step 1 --lags 2 --order 2", "--order does not apply to a recurrence"),
         ("embed crops.csv --tradeoff-intra 2", "tradeoff_intra"),
         ("explore --port 70000", "65535"),
+        ("explore --standardize", "--standardize needs a file"),
     ],
 )
 def test_a_mistake_gives_one_message(run, crops, arguments, message):

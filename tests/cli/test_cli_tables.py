@@ -123,6 +123,12 @@ def test_subtotals_are_skipped_but_a_class_called_average_is_not(read):
     assert numbers(read("grade,a\nGood,3\nAverage,3\nPoor,1\nAverage,2\nGood,5\n")) == {"a": [3, 3, 1, 2, 5]}
 
 
+def test_subtotals_in_another_language_are_warned_of(read):
+    north = "N,1,5\nN,2,7\nN,4,2\nN,6,3\n"
+    assert "row 6 is the sum" in read(f"site,a,b\n{north}N Ergebnis,13,17\nS,4,1\nS,6,2\n").notes[0]
+    assert read(f"site,a,b\n{north}N,13,1\nS,4,1\nS,6,2\n").notes == []
+
+
 @pytest.mark.parametrize(
     ("form", "note"),
     [("title", "row 1"), ("units", "row 2"), ("footnote", "row 7"), ("total", "row 6"), ("row names", "col1")],
@@ -547,9 +553,10 @@ def test_a_step_keeps_the_order_of_the_dates(read, form, options):
     assert measured.values[0].to_dict("list") == {"x": [*range(9)][::-1]}
 
 
-def test_with_a_step_a_temperature_is_a_state_and_a_clock_is_not(read):
-    table = read("Zeit,T,time (ms)\n" + "".join(f"{at / 4},{50 * 0.9**at},{at % 3 + 0.5}\n" for at in range(12)))
-    assert list(dynamics_input(table, step=0.25).values[0]) == ["T", "time (ms)"]
+@pytest.mark.parametrize("name", ["T", "T (°C)", "T(°C)", "T/K"])
+def test_with_a_step_a_temperature_is_a_state_and_a_clock_is_not(read, name):
+    rows = "".join(f"{at / 4},{50 * 0.9**at},{at % 3 + 0.5}\n" for at in range(12))
+    assert list(dynamics_input(read(f"Zeit,{name},time (ms)\n{rows}"), step=0.25).values[0]) == [name, "time (ms)"]
 
 
 @pytest.mark.parametrize(

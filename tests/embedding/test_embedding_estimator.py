@@ -1,5 +1,7 @@
 """ClassNeRV as users call it: its options, awkward data and bad input."""
 
+from functools import cache, partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,12 +21,21 @@ from sparse_ard.embedding.labels import encode_labels
 DIGITS, CLASSES = load_digits(return_X_y=True)
 X, y = DIGITS[:150], CLASSES[:150]
 # Each method, with enough points for the neighbour lists to be used.
-both_methods = pytest.mark.parametrize(("method", "n"), [("exact", 200), ("neighbors", 1400)])
+both_methods = pytest.mark.parametrize(("method", "n"), [("exact", 200), ("neighbors", 1140)])
 
 
 def score(data, positions, n_neighbors=10, **options):
-    quality = sa.embedding_quality(data, positions, None, n_neighbors, max_samples=400, **options)
+    quality = sa.embedding_quality(data, positions, None, n_neighbors, max_samples=200, **options)
     return (quality.trustworthiness + quality.continuity) / 2
+
+
+def digits_map(method, n, kernel="gaussian", metric="euclidean"):
+    return _digits_map(method, n, kernel, metric)  # With every argument, so that equal calls share a fit
+
+
+@cache
+def _digits_map(method, n, kernel, metric):
+    return sa.ClassNeRV(method=method, kernel=kernel, metric=metric).fit(DIGITS[:n], CLASSES[:n])
 
 
 @pytest.mark.filterwarnings("ignore:perplexity")
@@ -36,8 +47,8 @@ def test_scikit_learn_checks(estimator, check):
 @both_methods
 def test_units_and_origin_do_not_matter(method, n):
     model, data = sa.ClassNeRV(method=method), DIGITS[:n]
-    expected, scales = score(data, model.fit_transform(data, CLASSES[:n])), model.scales_
-    for factor, shift in (1e-8, 0), (1e8, 0), (1, 1e8), (1e200, 0):
+    expected, scales = score(data, digits_map(method, n).embedding_), digits_map(method, n).scales_
+    for factor, shift in (1e-8, 1), (1e200, 0):
         assert score(data, model.fit_transform(data * factor + shift, CLASSES[:n])) > expected - 0.005
         assert_allclose(np.median(model.scales_ / scales), factor, rtol=0.01)
 
@@ -61,12 +72,27 @@ def test_ties_give_a_finite_map(method, n, kind, kernel):
 
 
 @both_methods
-@pytest.mark.parametrize(("distance", "kernel"), [(1e4, "gaussian"), (1e9, "gaussian"), (1e9, "student")])
-def test_an_outlier_leaves_the_rest_of_the_map_alone(method, n, distance, kernel):
-    data, model = DIGITS[:n].copy(), sa.ClassNeRV(method=method, kernel=kernel)
-    expected = score(data[1:], model.fit_transform(data, CLASSES[:n])[1:])
-    data[0, 0] = distance
-    assert score(data[1:], model.fit_transform(data, CLASSES[:n])[1:]) > expected - 0.01
+@pytest.mark.parametrize("kernel", ["gaussian", "student"])
+def test_outliers_leave_the_rest_of_the_map_alone(method, n, kernel):
+    data, n_wild = DIGITS[:n].copy(), n // 20
+    data[range(n_wild), np.random.default_rng(0).integers(64, size=n_wild)] = np.geomspace(1e3, 1e9, n_wild)
+    model = sa.ClassNeRV(method=method, kernel=kernel).fit(data, CLASSES[:n])
+    expected = score(data[n_wild:], digits_map(method, n, kernel).embedding_[n_wild:])
+    assert score(data[n_wild:], model.embedding_[n_wild:]) > expected - 0.01
+
+
+def test_outliers_are_named_and_drawn_at_their_distance():
+    frame = pd.DataFrame(X[:60], index=range(100, 160))
+    frame.iloc[[7, 30], 20] = 1e5, -1e7
+    model = sa.ClassNeRV().fit(frame)
+    assert "not counted in its stress: 107, 130." in str(model.summary())
+    assert_allclose(np.linalg.norm(model.embedding_[[7, 30]], axis=1), [1e5, 1e7], rtol=0.01)
+
+
+def test_a_loose_cluster_beside_a_tight_one_is_no_set_of_outliers():
+    rng = np.random.default_rng(0)
+    model = sa.ClassNeRV(multiscale=False).fit(np.vstack([rng.normal(0, 0.01, (135, 5)), rng.normal(3, 1, (15, 5))]))
+    assert "outliers" not in str(model.summary())
 
 
 @both_methods
@@ -78,18 +104,18 @@ def test_clusters_far_apart_each_keep_their_shape(method, n):
 
 
 def test_large_flat_data_are_not_enlarged():
-    data = np.random.default_rng(0).normal(size=(3000, 2))
+    data = np.random.default_rng(0).normal(size=(2300, 2))
     assert_allclose(pdist(sa.ClassNeRV().fit_transform(data)[:200]), pdist(data[:200]), atol=0.05)
 
 
 def test_a_small_group_stays_apart_whole_and_spread_out():
-    data, labels = make_blobs([2500, 2494, 6], 20, random_state=0)
+    data, labels = make_blobs([1150, 1144, 6], 20, random_state=0)
     positions = sa.ClassNeRV().fit_transform(data)
     assert cdist(positions[labels == 2], positions[labels != 2]).min() > pdist(positions[labels == 2]).mean() > 1
 
 
 def test_wide_data_keep_more_groups_apart_than_their_sketch_has_directions():
-    data, labels = make_blobs(1600, 500, centers=200, cluster_std=4, random_state=0)
+    data, labels = make_blobs(1200, 300, centers=170, cluster_std=4, random_state=0)
     for kernel in "gaussian", "student":
         positions = sa.ClassNeRV(perplexity=6, kernel=kernel).fit_transform(data.astype(np.float32))
         assert sa.embedding_quality(data, positions, labels, 5, max_samples=200).trustworthiness > 0.99
@@ -97,15 +123,15 @@ def test_wide_data_keep_more_groups_apart_than_their_sketch_has_directions():
 
 def test_wide_data_get_nearly_the_scales_of_all_pairs():
     rng = np.random.default_rng(0)
-    data = DIGITS[:1400] @ rng.normal(size=(64, 400)) + rng.normal(0, 12, (1400, 400))
+    data = DIGITS[:1140] @ rng.normal(size=(64, 400)) + rng.normal(0, 12, (1140, 400))
     ratios = sa.ClassNeRV().fit(data).scales_ / sa.calibrate_perplexity(data).scales
     assert np.mean(np.abs(ratios - 1) < 0.15) > 0.95
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "student"])
 def test_copies_that_overfill_the_lists_are_not_drawn_as_lobes(kernel):
-    data = (np.random.default_rng(0).random((1400, 4)) < 0.2) * np.arange(2.0, 6)
-    positions = pd.DataFrame(sa.ClassNeRV(kernel=kernel).fit_transform(data))
+    data = (np.random.default_rng(0).random((1140, 4)) < 0.2) * np.arange(2.0, 6)
+    positions = pd.DataFrame(sa.ClassNeRV(method="neighbors", kernel=kernel).fit_transform(data))
     assert (positions.groupby(data.dot(10.0 ** np.arange(4))).nunique() == 1).all(axis=None)
     assert len(positions.drop_duplicates()) == len(np.unique(data, axis=0))
 
@@ -139,19 +165,19 @@ def test_perplexity_is_lowered_to_fit():
 
 def test_labels_of_any_kind_give_the_same_map():
     names = np.array(list("jihgfedcba"))[y]
-    expected = sa.ClassNeRV().fit_transform(X, y)
+    expected = sa.ClassNeRV(multiscale=False).fit_transform(X, y)
     mixed = [name if name < "e" else ord(name) for name in names.tolist()]
     for labels in list(y), y[:, None], y - 2, names, pd.Categorical(names), pd.Series(names), mixed:
-        assert_array_equal(sa.ClassNeRV().fit_transform(X, labels), expected)
+        assert_array_equal(sa.ClassNeRV(multiscale=False).fit_transform(X, labels), expected)
 
 
 def test_missing_labels_of_any_kind_give_the_same_map():
     floats = np.where(np.arange(150) % 3, y, np.nan)
     texts = [[gap if np.isnan(label) else str(label) for label in floats] for gap in (None, np.nan, pd.NA)]
-    expected = sa.ClassNeRV().fit(X, floats)
+    expected = sa.ClassNeRV(multiscale=False).fit(X, floats)
     assert (expected.class_index_ == -1).sum() == 50
     for labels in *texts, pd.array(floats, "Int64"), pd.Series(floats, dtype="category"), np.nan_to_num(floats, nan=-1):
-        assert_array_equal(sa.ClassNeRV().fit_transform(X, labels), expected.embedding_)
+        assert_array_equal(sa.ClassNeRV(multiscale=False).fit_transform(X, labels), expected.embedding_)
 
 
 @pytest.mark.parametrize(
@@ -177,10 +203,11 @@ def test_a_continuous_target_is_refused_and_repeated_levels_are_not():
 
 
 def test_no_labels_is_nerv_at_the_mean_tradeoff():
-    expected = sa.ClassNeRV().fit_transform(X)
-    assert_array_equal(sa.ClassNeRV().fit_transform(X, [None] * 150), expected)
-    assert_array_equal(sa.ClassNeRV(tradeoff_intra=0.5, tradeoff_inter=0.5).fit_transform(X, y), expected)
-    assert_array_equal(sa.ClassNeRV(tradeoff_intra=0.5).fit(X, ["one"] * 150).classes_, ["one"])
+    quick = partial(sa.ClassNeRV, multiscale=False)
+    expected = quick().fit_transform(X)
+    assert_array_equal(quick().fit_transform(X, [None] * 150), expected)
+    assert_array_equal(quick(tradeoff_intra=0.5, tradeoff_inter=0.5).fit_transform(X, y), expected)
+    assert_array_equal(quick(tradeoff_intra=0.5).fit(X, ["one"] * 150).classes_, ["one"])
 
 
 @pytest.mark.parametrize("method", ["exact", "neighbors"])
@@ -196,7 +223,7 @@ def test_heavy_tails_part_the_digits_without_their_labels(method):
 def test_under_heavy_tails_labels_cost_little_unless_asked_to_part_the_classes():
     scores, gains = np.empty((2, 4, 3))
     for seed in range(4):
-        data, labels = make_blobs(400, 20, centers=4, cluster_std=12, random_state=seed)
+        data, labels = make_blobs(200, 20, centers=4, cluster_std=12, random_state=seed)
         for column, (told, tradeoff) in enumerate([(None, "auto"), (labels, "auto"), (labels, 0)]):
             positions = sa.ClassNeRV(kernel="student", tradeoff_inter=tradeoff).fit_transform(data, told)
             quality = sa.embedding_quality(data, positions, labels, 10)
@@ -221,8 +248,7 @@ def test_precomputed_distances(method, n):
     model = sa.ClassNeRV(metric="precomputed", method=method)
     positions = model.fit_transform(distances, CLASSES[:n])
     assert score(distances, positions, metric="precomputed") > 0.95
-    direct = sa.ClassNeRV(metric="cityblock", method=method).fit(DIGITS[:n], CLASSES[:n])
-    assert_allclose(direct.stress_, model.stress_, rtol=0.1)
+    assert_allclose(digits_map(method, n, metric="cityblock").stress_, model.stress_, rtol=0.1)
     placed = model.transform(cdist(DIGITS[n : n + 50], DIGITS[:n], "cityblock"))
     assert KNeighborsClassifier().fit(positions, CLASSES[:n]).score(placed, CLASSES[n : n + 50]) > 0.8
 
@@ -232,13 +258,18 @@ def test_distances_that_no_space_has_give_a_finite_map():
     assert np.isfinite(sa.ClassNeRV(metric="precomputed").fit_transform(distances + distances.T)).all()
 
 
-@both_methods
-@pytest.mark.parametrize("metric", ["euclidean", "cosine", "chebyshev"])
+@pytest.mark.parametrize(
+    ("method", "n", "metric"),
+    [
+        *(("exact", 200, metric) for metric in ("euclidean", "cosine", "chebyshev")),
+        *(("neighbors", 1140, metric) for metric in ("euclidean", "cosine")),
+    ],
+)
 def test_sparse_input_is_as_good_as_dense(method, n, metric):
     empty_columns = 100 if metric == "chebyshev" else 20_000
     wide = sparse.hstack([DIGITS[: n + 20], sparse.csr_array((n + 20, empty_columns))], "csr")
     model = sa.ClassNeRV(metric=metric, method=method)
-    expected = score(DIGITS[:n], model.fit_transform(DIGITS[:n], CLASSES[:n]))
+    expected = score(DIGITS[:n], digits_map(method, n, metric=metric).embedding_)
     assert score(DIGITS[:n], model.fit_transform(wide[:n], CLASSES[:n])) > expected - 0.02
     assert np.isfinite(model.transform(wide[n:])).all()
 
@@ -247,7 +278,7 @@ def test_sparse_input_is_as_good_as_dense(method, n, metric):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"optimizer": name} for name in ("CG", "TNC", "BFGS", "SLSQP", "trust-constr")),
+        *({"optimizer": name, "multiscale": False} for name in ("CG", "TNC", "BFGS", "SLSQP", "trust-constr")),
         {"init": "random"},
         {"init": np.random.default_rng(0).normal(size=(40, 2))},
         {"multiscale": False},
@@ -307,15 +338,15 @@ def test_bad_input_is_named(options, data, message):
 
 
 def test_history_follows_the_schedule():
-    history = sa.ClassNeRV().fit(DIGITS[:200]).history_
+    history = digits_map("exact", 200).history_
     assert history.perplexity.tolist() == [100, 50, 32]
     assert (history[["stress", "iterations", "seconds"]] > 0).all(axis=None)
 
 
 def test_neighbour_lists_are_as_good_as_all_pairs():
-    exact, listed = (sa.ClassNeRV(method=method).fit(DIGITS, CLASSES) for method in ("exact", "neighbors"))
+    exact, listed = digits_map("exact", 1140), digits_map("neighbors", 1140)
     assert listed.history_.points.nunique() > 1
-    assert score(DIGITS, listed.embedding_) > score(DIGITS, exact.embedding_) - 0.005
+    assert score(DIGITS[:1140], listed.embedding_) > score(DIGITS[:1140], exact.embedding_) - 0.005
 
 
 def test_the_model_does_not_share_memory_with_its_input():

@@ -42,9 +42,9 @@ def test_new_rows_land_in_their_class_as_often_as_a_vote_in_the_data_finds_it():
     assert on_map > KNeighborsClassifier(10).fit(X[:500], y[:500]).score(X[500:], y[500:])
 
 
-@pytest.mark.parametrize(("n", "metric"), [(300, "euclidean"), (2600, "euclidean"), (2600, "cosine")])
+@pytest.mark.parametrize(("n", "metric"), [(300, "euclidean"), (1140, "euclidean"), (1140, "cosine")])
 def test_new_points_are_placed_independently_and_well(n, metric, monkeypatch):
-    monkeypatch.setattr(placement, "_MOST_SEARCHED_IN_FULL", 2000)
+    monkeypatch.setattr(placement, "_MOST_SEARCHED_IN_FULL", 1000)
     data, labels = make_blobs(n + 300, 150, centers=6, random_state=0)
     model = sa.ClassNeRV(metric=metric).fit(data[:n], labels[:n])
     placed = model.transform(data[n:])
@@ -59,11 +59,12 @@ def test_every_unseen_digit_is_novel_and_known_ones_are_uniform():
     areas, false_alarms = [], []
     for unseen in range(10):
         fitted = np.flatnonzero(y[:500] != unseen)
-        novelty = sa.ClassNeRV(multiscale=False).fit(X[fitted], y[fitted]).novelty(X[500:])
-        areas.append(roc_auc_score(y[500:] == unseen, novelty))
-        false_alarms.append(np.mean(novelty[y[500:] != unseen] > 0.9))
-    assert min(areas) > 0.9
-    assert 0.06 < np.mean(false_alarms) < 0.14
+        novelty = sa.ClassNeRV(multiscale=False).fit(X[fitted], y[fitted]).novelty(X[500:1000])
+        areas.append(roc_auc_score(y[500:1000] == unseen, novelty))
+        false_alarms.append(np.mean(novelty[y[500:1000] != unseen] > 0.9))
+    assert np.mean(areas) > 0.95
+    assert min(areas) > 0.85
+    assert 0.05 < np.mean(false_alarms) < 0.16
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])

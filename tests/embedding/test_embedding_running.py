@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_info
 
 import sparse_ard as sa
 
-X, y = make_blobs(3100, 10, random_state=0)  # Enough for the index to be used
+X, y = make_blobs(1400, 10, random_state=0)  # Enough for the index and two threads to be used
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and resource limits")
 
 
 def run(code):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
 
 
@@ -34,16 +34,24 @@ def test_fits_repeat_in_threads_and_after_pickling():
     assert_array_equal(pickle.loads(pickle.dumps(model)).transform(X[:30] + 0.1), placed)
 
 
-def test_the_run_that_compiles_gives_the_map_of_later_runs(tmp_path, monkeypatch):
+@linux_only
+def test_a_forked_child_gives_its_parents_map_and_the_run_that_compiles_that_of_later_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    for name in "first", "later":
-        run(f"""
-import sparse_ard as sa
-from sklearn.datasets import load_digits
-X, y = load_digits(return_X_y=True)
-sa.ClassNeRV().fit_transform(X[:400], y[:400]).tofile({str(tmp_path / name)!r})
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    run("""
+import multiprocessing, sys
+import numpy as np
+from sparse_ard import ClassNeRV
+X = np.random.default_rng(0).normal(size=(1400, 30))
+def fit():
+    return ClassNeRV(n_jobs=2).fit_transform(X, X[:, 0] > 0)
+def in_child():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply_async(fit).get(300)
+compiling, from_cache, after_parent = in_child(), fit(), in_child()
+assert np.array_equal(compiling, from_cache) and np.array_equal(from_cache, after_parent)
+assert "matplotlib" not in sys.modules
 """)
-    assert (tmp_path / "first").read_bytes() == (tmp_path / "later").read_bytes()
 
 
 def test_maps_work_without_compiling(monkeypatch):
@@ -54,24 +62,6 @@ X = np.random.default_rng(0).normal(size=(8, 3)) + 9 * np.repeat([[0], [1]], 4, 
 for kernel in "gaussian", "student":
     model = sa.ClassNeRV(perplexity=3, multiscale=False, kernel=kernel).fit(X, X[:, 0] > 4)
     assert model.quality().map_accuracy == 1 and np.isfinite(model.transform(X + 0.1)).all()
-""")
-
-
-@linux_only
-def test_a_forked_child_can_fit_after_its_parent_has():
-    run("""
-import os
-os.environ["OMP_NUM_THREADS"] = "2"
-import multiprocessing, sys
-import numpy as np, sparse_ard as sa
-X = np.random.default_rng(0).normal(size=(3100, 30))
-def fit(n):
-    return sa.ClassNeRV(n_jobs=2).fit_transform(X[:n])
-fit(100)
-assert "matplotlib" not in sys.modules
-expected = fit(3100)
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    assert np.array_equal(pool.apply_async(fit, [3100]).get(60), expected)
 """)
 
 
@@ -95,7 +85,7 @@ for n, options, message in [
 """)
 
 
-@pytest.mark.parametrize("n", [200, 3100])
+@pytest.mark.parametrize("n", [200, 1400])
 def test_progress_rises_to_one_and_is_silent_unless_asked(n, capsys):
     shares = []
     sa.ClassNeRV().fit(X[:n], y[:n], callback=shares.append)

@@ -48,17 +48,20 @@ CanvasRenderingContext2D.prototype.fillText = function (text, ...rest) {
 };"""
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=BROWSER, args=FLAGS) as browser:
+        yield browser
+
+
 @pytest.fixture
-def page():
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=BROWSER, args=FLAGS)
-        sharpness = 2 if "SPARSE_ARD_STILLS" in os.environ else 1
-        page = browser.new_page(viewport={"width": 1200, "height": 1200}, device_scale_factor=sharpness)
+def page(browser):
+    sharpness = 2 if "SPARSE_ARD_STILLS" in os.environ else 1
+    with browser.new_page(viewport={"width": 1200, "height": 1200}, device_scale_factor=sharpness) as page:
         page.set_default_timeout(1000 * PATIENCE)
         expect.set_options(timeout=1000 * PATIENCE)
         page.add_init_script(RECORD_CANVAS_TEXT)
         yield page
-        browser.close()
 
 
 @contextmanager
@@ -327,7 +330,8 @@ def test_a_notebook_in_jupyterlab(page, tmp_path):
         expect(page.get_by_text("model not found").filter(visible=True)).to_have_count(0)
 
 
-def test_the_sites_slider_needs_no_kernel(page, tmp_path):
+def test_the_sites_slider_needs_no_kernel(page, tmp_path, monkeypatch):
+    monkeypatch.setattr("tools.frames.MOST_FRAMES", 5)
     (tmp_path / "guide").mkdir()
     (path := tmp_path / "guide" / "explorers.html").write_text('<body><p><img src="../explore/stills/pruning.png"></p>')
     add_sliders(tmp_path)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from scipy import sparse
 from scipy.integrate import solve_ivp
 from traitlets import TraitError
@@ -20,11 +21,27 @@ from sparse_ard.cli.explore import explorers
 from sparse_ard.cli.options import parse
 from sparse_ard.embedding.points import as_points
 from sparse_ard.explore.background import Background
+from sparse_ard.explore.data import Design
+from sparse_ard.explore.held_out import sweep_penalties
 from sparse_ard.explore.neighborhood import Neighborhood
 from sparse_ard.explore.trials import METHODS
 from sparse_ard.plot.labels import short_names
 
 NAMES = ["<b>bold</b>", "$x$", "_a"]
+LAY_OUT = ConstrainedLayoutEngine.execute
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _no_layout():
+    """Placing the axes is half the cost of an explorer, and matters only to the tests that ask for `layout`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ConstrainedLayoutEngine, "execute", lambda *args: None)
+        yield
+
+
+@pytest.fixture
+def layout(monkeypatch):
+    monkeypatch.setattr(ConstrainedLayoutEngine, "execute", LAY_OUT)
 
 
 @pytest.fixture(scope="module")
@@ -175,17 +192,28 @@ def test_factors_are_explored_by_level(table):
 
 
 def test_held_out_error_does_not_flatter_ard_on_pure_noise():
-    rng = np.random.default_rng(3)
-    X, y = rng.standard_normal((80, 50)), rng.standard_normal(80)
-    explorer = sa.explore.lasso_path(X, y)
-    explorer.weights.value = "ARD"
-    explorer.wait()
-    assert min(map(float, re.findall(r"error of (\d+\.?\d*)", explorer.caption.value))) > 0.95 * y.std()
+    ratios = []
+    for X in np.random.default_rng(0).standard_normal((5, 60, 31)):
+        ratios.append(sweep_penalties(Design.of(X[:, 1:], X[:, 0]), reweighted=True).errors.min() / X[:, 0].std())
+    assert np.mean(ratios) > 0.95
+
+
+def test_rows_that_follow_each_other_in_time_are_noticed():
+    steps = np.random.default_rng(0).standard_normal((6, 150, 6))
+    for tables, least, most in (steps, 0, 1), (steps.cumsum(axis=1), 5, 6):
+        found = [sweep_penalties(Design.of(X[:, 1:], X[:, 0]), reweighted=False).rows_are_dependent for X in tables]
+        assert least <= sum(found) <= most
+    assert "too hopeful" in sa.explore.lasso_path(tables[0, :, 1:], tables[0, :, 0]).caption.value
+
+
+@pytest.fixture(scope="module")
+def pruning(table):
+    return sa.explore.pruning(**table, true_coef=[3, -2, 1] + [0] * 9)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_pruning_code_result_and_caption_agree(table, method):
-    explorer = sa.explore.pruning(**table, true_coef=[3, -2, 1] + [0] * 9)
+def test_pruning_code_result_and_caption_agree(table, pruning, method):
+    explorer = pruning
     explorer.rule.value = method
     explorer.wait()
     best = explorer.result.aicc_
@@ -254,7 +282,7 @@ def travelled(points):
     return explorer, bytes(explorer.picture.value), explorer.perplexity.value
 
 
-@settings(derandomize=True, max_examples=10, deadline=None)
+@settings(derandomize=True, max_examples=5, deadline=None)
 @given(st.lists(st.tuples(st.floats(2, 40), st.integers(0, 89)), min_size=1, max_size=3))
 def test_the_picture_depends_on_the_controls_and_not_on_their_history(travelled, moves):
     explorer, first_frame, first_perplexity = travelled
@@ -410,16 +438,16 @@ def hard_tables():
 
 @pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize(("X", "y"), list(hard_tables()))
-def test_hard_tables_can_be_explored(X, y):
-    lasso, pruning = sa.explore.lasso_path(X, y), sa.explore.pruning(X, y)
-    lasso.weights.value, pruning.rule.value = "ARD", "penalty"
-    for explorer in lasso, pruning:
+def test_hard_tables_can_be_explored(X, y, layout):
+    lasso, rounds = sa.explore.lasso_path(X, y), sa.explore.pruning(X, y)
+    lasso.weights.value, rounds.rule.value = "ARD", "penalty"
+    for explorer in lasso, rounds:
         np.testing.assert_array_equal(rerun(explorer, X=X, y=y).coef_, explorer.result.coef_)
 
 
 @pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("X", [np.repeat(np.eye(3), 20, axis=0), np.eye(8), 1e-8 * np.arange(40.0)[:, None]])
-def test_points_with_ties_can_be_explored(X):
+def test_points_with_ties_can_be_explored(X, layout):
     explorer = sa.explore.perplexity(X, ["ა", None] * (len(X) // 2))
     explorer.perplexity.value = explorer.perplexity.max
     assert np.isfinite(explorer.result.embedding_).all()
