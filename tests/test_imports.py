@@ -43,7 +43,7 @@ def imports(node, package, function=""):
         elif isinstance(child, ast.ImportFrom):
             module = resolve_name("." * child.level + (child.module or ""), package)
             yield from ((f"{module}.{alias.name}", function) for alias in child.names)
-        else:
+        elif not isinstance(child, ast.expr):
             yield from imports(child, package, child.name if isinstance(child, ast.FunctionDef) else function)
 
 

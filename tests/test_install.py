@@ -15,11 +15,12 @@ ROOT = Path(__file__).parent.parent
 SETTINGS = ConfigParser()
 SETTINGS.read(ROOT / "settings.ini", encoding="utf-8")
 LOADED_INDIRECTLY = {"h5netcdf", "pyarrow", "xlsxwriter"}
+OURS = {"sparse_ard", "benchmarks", "tools", *(file.stem for file in (ROOT / "tests").rglob("*.py"))}
 
 
 def requirements(*groups):
-    parsed = [Requirement(line) for group in groups for line in SETTINGS["extras"][group].split()]
-    return {canonicalize_name(requirement.name): requirement for requirement in parsed}
+    lines = [Requirement(line) for group in groups for line in SETTINGS["extras"][group].split()]
+    return {canonicalize_name(requirement.name): requirement for requirement in lines}
 
 
 @cache
@@ -29,21 +30,33 @@ def distributions():
 
 
 @cache
+def parsed(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
+
+
+def statements(node):
+    """All statements below `node`. This passes over expressions, which are most of a tree and hold no imports."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from statements(child)
+
+
 def imports(path, on_load=False):
     """The distributions that a file imports, anywhere or only as it loads."""
-    tree, modules = ast.parse(path.read_text(encoding="utf-8")), set()
-    for node in tree.body if on_load else ast.walk(tree):
+    modules = set()
+    for node in parsed(path).body if on_load else statements(parsed(path)):
         if isinstance(node, ast.Import):
             modules |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and not node.level:
             modules.add(node.module)
-    ours = {"sparse_ard", "benchmarks", "tools", *(file.stem for file in (ROOT / "tests").rglob("*.py"))}
-    foreign = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - ours
+    foreign = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - OURS
     return {name for module in foreign for name in distributions().get(module, {canonicalize_name(module)})}
 
 
 def undeclared(paths, groups, on_load=False):
-    found = {path.relative_to(ROOT).as_posix(): imports(path, on_load) - set(requirements(*groups)) for path in paths}
+    declared = set(requirements(*groups))
+    found = {path.relative_to(ROOT).as_posix(): imports(path, on_load) - declared for path in paths}
     return {path: names for path, names in found.items() if names}
 
 

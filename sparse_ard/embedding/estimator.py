@@ -75,7 +75,7 @@ def _with_outliers(result: Embedding, points: Points, is_outlier: Mask, perplexi
 
 def _outlier_note(is_outlier: Mask, given: Any) -> list[str]:
     index = given.index if isinstance(given, pd.DataFrame) else np.arange(len(is_outlier))
-    rows = listed(index[is_outlier])
+    rows = listed(index[is_outlier].tolist())
     return [f"These rows are outliers, placed after the fit and not counted in its stress: {rows}."] if rows else []
 
 # %% ../../nbs/embedding/21_estimator.ipynb #1df60528

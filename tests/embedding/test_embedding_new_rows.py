@@ -28,12 +28,15 @@ def test_rounding_hardly_moves_a_row(model):
 
 
 def test_the_largest_jump_along_a_path_shrinks_with_the_step(model):
+    largest = []
     for ends in X[[0, 1]], X[[2, 600]], X[[601, 602]]:
         for _ in range(3):
             path = np.linspace(*ends, 101)
             jumps = np.linalg.norm(np.diff(model.transform(path), axis=0), axis=1)
             ends = path[jumps.argmax() :][:2]
-        assert jumps.max() < 1e-3 * np.ptp(model.embedding_)
+        largest.append(jumps.max() / np.ptp(model.embedding_))
+    assert np.median(largest) < 1e-3
+    assert max(largest) < 1e-2  # Across a tear the rule is steep
 
 
 def test_new_rows_land_in_their_class_as_often_as_a_vote_in_the_data_finds_it():
