@@ -107,7 +107,5 @@ def _tabs(origins: dict[str, Origin], metric: str) -> Tabs:
 def explorers(options: Namespace, notes: list[str]) -> Callable[[], Any]:
     "A function that makes the page's widget. The file is read now, so that a mistake is reported in the terminal."
     if options.file is None:
-        if given := _given(options):
-            raise ValueError(f"--{min(given).replace('_', '-')} needs a file, given straight after 'explore'.")
         return sa.explore.gallery
     return partial(_tabs, _suitable(options, notes), options.metric or "euclidean")

@@ -268,9 +268,10 @@ def parse(arguments: Sequence[str] | None = None) -> Namespace:
     options = parser.parse_args(arguments)
     if options.command is None:
         parser.error(f"choose a command: {', '.join(_ABOUT)}")
-    for name in _NEED_A_FILE:
+    for_explorers = set().union(*asking_for().values()) if options.command == "explore" else set()
+    for name in [*_NEED_A_FILE, *sorted(for_explorers)]:
         if getattr(options, name, None) and options.file is None:
-            parser.error(f"--{name} needs a file, given straight after {options.command!r}")
+            parser.error(f"--{name.replace('_', '-')} needs a file, given straight after {options.command!r}")
     return options
 
 # %% ../../nbs/cli/00_options.ipynb #a68debd4
