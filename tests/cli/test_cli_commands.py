@@ -300,7 +300,7 @@ def test_public_trajectories(run, public_data):
     frame = pd.read_csv(public_data / "lynx_hare.csv")
     assert_terms(pelts, sa.discover_ode(frame[["Lynx", "Hare"]], frame.Year, degree=2).terms, rel=1e-9)
     options = ["--time", "Time_id", "--columns", "theta=Y_id[0]", "--order", "2", "--functions", "sin", "cos", "--json"]
-    swing = run("discover", public_data / "pendulum.mat", *options)["terms"]
+    swing = run("discover", public_data / "pendulum.mat", *options, "--method", "weak")["terms"]
     assert swing["theta''"]["sin(theta)"] == pytest.approx(64.2, rel=0.02)
 
 
