@@ -296,9 +296,9 @@ def test_public_fields(run, public_data, arguments, terms):
 
 
 def test_public_trajectories(run, public_data):
-    pelts = run("discover", public_data / "lynx_hare.csv", "--degree", 2, "--json")["terms"]
+    pelts = run("discover", public_data / "lynx_hare.csv", "--degree", 2, "--method", "weak", "--json")["terms"]
     frame = pd.read_csv(public_data / "lynx_hare.csv")
-    assert_terms(pelts, sa.discover_ode(frame[["Lynx", "Hare"]], frame.Year, degree=2).terms, rel=1e-9)
+    assert_terms(pelts, sa.discover_ode(frame[["Lynx", "Hare"]], frame.Year, degree=2, method="weak").terms, rel=1e-9)
     options = ["--time", "Time_id", "--columns", "theta=Y_id[0]", "--order", "2", "--functions", "sin", "cos", "--json"]
     swing = run("discover", public_data / "pendulum.mat", *options, "--method", "weak")["terms"]
     assert swing["theta''"]["sin(theta)"] == pytest.approx(64.2, rel=0.02)
