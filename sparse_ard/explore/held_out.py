@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold
 
 import sparse_ard as sa
 from .background import Checkpoint
-from .data import Table
+from .data import Design
 from .parts import rounded
 from ..regression.path import LassoPath
 from ..runtime import Floats
@@ -60,6 +60,7 @@ class Sweep:
     squares: Floats  # (n_folds, n_penalties) Mean squared errors
     errors: Floats  # (n_penalties,) Root mean square over the folds
     best: int
+    rows_are_dependent: bool
 
 
 def _penalties(highest: float, decades: float) -> Floats:
@@ -69,7 +70,14 @@ def _penalties(highest: float, decades: float) -> Floats:
     return np.array([rounded(penalty) for penalty in exact])
 
 
-def sweep_penalties(table: Table, reweighted: bool, checkpoint: Checkpoint = lambda: None) -> Sweep:
+def _are_dependent(residuals: Floats, y: Floats) -> bool:
+    "Whether successive residuals are correlated, by enough to matter and beyond chance. An exact fit has none."
+    residuals = residuals - residuals.mean()
+    squares, least = residuals @ residuals, max(0.2, 3 / np.sqrt(len(y)))
+    return bool(squares > 1e-6 * len(y) * y.var() and residuals[1:] @ residuals[:-1] > least * squares)
+
+
+def sweep_penalties(table: Design, reweighted: bool, checkpoint: Checkpoint = lambda: None) -> Sweep:
     "The path with plain or ARD's weights, down to where the held-out error has stopped falling."
     X, y = table.numbers, np.asarray(table.y, dtype=float).ravel()
     if len(y) < _FOLDS:
@@ -88,5 +96,5 @@ def sweep_penalties(table: Table, reweighted: bool, checkpoint: Checkpoint = lam
         best = int(np.argmax(errors <= (1 + _SAME_ERROR) * errors.min() + _NO_ERROR * errors[0]))
         if best < 0.9 * _N_PENALTIES:
             path = replace(_centred_path(X, y, weights, penalties=penalties), names=tuple(table.names))
-            return Sweep(reweighted, path, weights, squares, errors, best)
+            return Sweep(reweighted, path, weights, squares, errors, best, _are_dependent(y - X @ path.coefs[best], y))
         decades += _DECADES / 2
