@@ -11,7 +11,6 @@ import base64
 import io
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import jupytext
@@ -22,9 +21,6 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOKS, SCRATCH = ROOT / "nbs", ROOT / ".scratch"
 METADATA = {"kernelspec": {"display_name": "python3", "language": "python", "name": "python3"}}
-# As `nbdev-test --save`, but without Python's shutdown. That fails, with status 120, if a cell's thread has used
-# SciPy's sparse LU and the factors were not freed in that thread.
-EXECUTE = "import os, sys; from nbdev.test import test_nb; os._exit(not test_nb(sys.argv[1], save=True)[0])"
 
 
 def run(*command):
@@ -72,7 +68,7 @@ def save(scripts, execute):
     run("nbdev-export")
     for path in paths:
         if execute:
-            run(sys.executable, "-u", "-c", EXECUTE, path)
+            run("nbdev-test", "--save", path)
             shrink_figures(path)
         nbdev_clean(str(path))
         open_notebook(path)

@@ -195,4 +195,8 @@ def solve_lines(
                     done = int(reached)
         except RuntimeError:  # A blow-up, or a singular factorisation
             raise BlowUpError(solver.t, result) from None
+        finally:
+            solver.LU = (
+                None  # SciPy's sparse factors must be freed by the thread that made them, or Python's exit fails
+            )
     return result
