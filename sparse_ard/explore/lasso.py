@@ -23,7 +23,7 @@ from .parts import WIDTH, Steps, View, control, paragraphs, rounded
 from .picture import Picture, legend_above
 from ..plot.labels import short_labels
 from ..plot.paths import largest_first
-from ..plot.style import BLUE, GREY, VERMILION, logarithmic, series_style
+from ..plot.style import BLUE, GREY, VERMILION, logarithmic, look
 from ..regression.path import LassoPath, WeightedLasso
 
 # %% ../../nbs/explore/09_lasso.ipynb #bffde7bf
@@ -62,7 +62,7 @@ class _Bars(Picture):
         named, others = order[:_NAMED_BARS], order[_NAMED_BARS:]
         self.effects = path.effects[:, order]
         self.rows = np.append(np.arange(len(named)), len(named) + np.linspace(0, 4, len(others)))
-        colors = [series_style(place)["color"] if place < _COLOURED else GREY for place in range(len(order))]
+        colors = [look(place)["color"] if place < _COLOURED else GREY for place in range(len(order))]
         widths = [9] * len(named) + [1.5] * len(others)
         self.bars = self.moving(LineCollection([], colors=colors, linewidths=widths))
         ax.add_collection(self.bars)

@@ -21,7 +21,7 @@ from .parts import flexible
 from .picture import PIXELS_PER_INCH
 from ..plot.framing import class_anchors, view_limits
 from ..plot.labels import short_names
-from ..plot.style import BLUE, GREY, INK, series_style
+from ..plot.style import BLUE, GREY, INK, look
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/explore/14_pointing.ipynb #2290dd2d
@@ -106,7 +106,7 @@ class PointMap(widgets.Box):
         self._codes, self._names = codes, _tag_texts(classes, most)
         self._scatter: Any = None
         self._positions: Floats | None = None
-        self._colors = [*(series_style(code)["color"] for code in range(len(classes))), GREY if len(classes) else BLUE]
+        self._colors = [*(look(code)["color"] for code in range(len(classes))), GREY if len(classes) else BLUE]
         color = pd.Categorical.from_codes(codes % len(self._colors), range(len(self._colors)))  # Unlabelled last
         self._table = pd.DataFrame({"tip": tips, "color": color, "n_members": np.bincount(codes + 1)[codes + 1]})
 

@@ -24,7 +24,7 @@ from ..embedding.findings import Quality
 from ..embedding.labels import UNLABELLED, encode_labels
 from .framing import class_anchors, is_outside, point_outwards, view_limits, write_names
 from .labels import short_names
-from .style import BLUE, GREY, INK, SEQUENTIAL, VERMILION, literal, panel, series_style
+from .style import BLUE, GREY, INK, SEQUENTIAL, VERMILION, literal, look, panel
 from ..runtime import Floats, Ints
 
 # %% ../../nbs/plot/21_maps.ipynb #aeb03eb6
@@ -86,7 +86,7 @@ def _name_classes(ax: Axes, plane: Floats, codes: Ints, classes: Any, styles: li
 
 def _draw_classes(ax: Axes, positions: Floats, codes: Ints, classes: Any) -> None:
     unlabelled = {"color": GREY if len(classes) else BLUE, "marker": "o"}
-    styles = [*map(series_style, range(len(classes))), unlabelled]  # Last, where the code -1 finds it
+    styles = [*map(look, range(len(classes))), unlabelled]  # Last, where the code -1 finds it
     order = np.random.default_rng(0).permutation(len(codes))
     order = order[np.argsort(codes[order] != UNLABELLED, kind="stable")]  # The unlabelled lie beneath the rest
     dots = _scatter(ax, positions, order, c=to_rgba_array([each["color"] for each in styles])[codes[order]])

@@ -15,7 +15,7 @@ from scipy.optimize import isotonic_regression
 
 from ..checks import check_number
 from .labels import short_labels
-from .style import GREY, logarithmic, panel, series_style
+from .style import GREY, logarithmic, look, panel
 from ..regression.path import LassoPath
 from ..runtime import Floats, Ints
 
@@ -54,7 +54,7 @@ def lasso_path(
     ax.add_collection(LineCollection(lines, color=GREY, linewidth=0.6), autolim=False)
     ax.update_datalim([(path.penalties[0], effects.min()), (path.penalties[-1], effects.max())])
     for place, j in enumerate(named):
-        ax.plot(path.penalties, effects[:, j], color=series_style(place)["color"])
+        ax.plot(path.penalties, effects[:, j], color=look(place)["color"])
     ax.set(xlabel="penalty", ylabel="effect", xlim=(1.1 * path.penalties[0], path.penalties[-1]))
 
     bottom, top = ax.get_ylim()
@@ -64,7 +64,7 @@ def lasso_path(
         leader = {
             "arrowstyle": "-",
             "linestyle": ":",
-            "color": series_style(place)["color"],
+            "color": look(place)["color"],
             "relpos": (0, 0.5),
             "shrinkB": 0,
         }
