@@ -129,8 +129,9 @@ def _wall_notes(fit: Fit, i: int) -> Iterator[str]:
     for j, own in fit.estimate.equations[i].items():
         if is_wall(term := setting.candidates[j].term) and x in term.leaves and abs(own[0]) > least:
             beyond = path[evaluate(term, {x: path, parameter("m"): own[1]}) > 0]
-            where = f"{setting.variables.names[i]} is held at {np.median(beyond) if len(beyond) else own[1]:.4g}"
-            yield f"{where}, as by a rim or a stop. If only the sensor stops there, set those samples to NaN."
+            if len(beyond) > 2:
+                where = f"{setting.variables.names[i]} is held at {np.median(beyond):.4g}"
+                yield f"{where}, as by a rim or a stop. If only the sensor stops there, set those samples to NaN."
 
 
 def _moment(series: Series, k: int) -> str:
