@@ -163,3 +163,10 @@ def test_the_data_decide_whether_a_control_without_jumps_is_held(order, is_held)
     case = Experiment(u, x, t, {"u_" + "t" * order: {"q": 1}}, 0.002, options=options)
     results = trials(case)
     assert sum(any(found.held) == is_held and case.truth_for(found) is not None for found in results) >= 4
+
+
+def test_a_pile_that_leaves_no_pixel_gives_a_note():
+    field = np.full((15, 7), 7.0)
+    field[:2] = [[7, 1, 6, 7, 2, 4, 7], [0.5, 3, 7, 0.25, 0, 7, 5]]
+    field[[2, 3, 14], [1, 1, 4]] = 0, 0.125, 0
+    assert sa.discover_pde(field, 1.0, np.arange(1.0, 8)).caveats

@@ -125,4 +125,6 @@ def uncensored(runs: Sequence[Samples], piles: Sequence[Pile]) -> list[Samples]:
     notes = [f"{pile_note(runs, pile)} Those and their neighbours were left out." for pile in piles]
     for pile in piles:
         runs = [_without(run, pile) for run in runs]
+        if any(np.isnan(values).all() for run in runs for values in run.values):
+            raise ValueError("Every pixel of a run lies at a sensor's limit, or beside one. Give a wider range.")
     return [replace(run, notes=(*run.notes, *notes)) for run in runs]
