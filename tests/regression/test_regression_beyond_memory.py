@@ -146,15 +146,6 @@ def test_a_large_sparse_matrix_is_never_made_dense():
     assert peak < 1e8
 
 
-@pytest.fixture(scope="module")
-def client():
-    """A Dask cluster, the default scheduler while it lives. One worker is enough to send every task and result away."""
-    distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2, "silence_logs": 50}
-    with distributed.LocalCluster(n_workers=1, **options) as cluster, distributed.Client(cluster) as client:
-        yield client
-
-
 class TestOnACluster:
     @pytest.mark.parametrize("model", MODELS, ids=repr)
     def test_arrays(self, client, model):

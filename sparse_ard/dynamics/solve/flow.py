@@ -76,6 +76,11 @@ class Flow:
     def _of_others(self) -> tuple[Tape, list[tuple[Any, float]]]:
         return self._compiled(self.others)
 
+    @cached_property
+    def _of_rates(self) -> tuple[Tape, list[tuple[Any, float]]]:
+        tape, signals = self._compiled(self.terms, [row for row, *_ in self.rows])
+        return tape._replace(coef=self.coef), signals
+
     def _extended(self, state: Floats, time: float) -> Floats:
         values = state.tolist()
         if self.has_code:
@@ -99,8 +104,8 @@ class Flow:
         "The same function, for a solver that calls it very often."
         if self.has_code or not self.others:
             return self
-        tape, signals = self._compiled(self.terms, [row for row, *_ in self.rows])
-        return steps.rates_function(tape._replace(coef=self.coef), self.n, signals)
+        tape, signals = self._of_rates
+        return steps.rates_function(tape, self.n, signals)
 
     def without_cancelling(self, state: Floats, time: float) -> Floats:
         "What the rates would be if all their terms were positive."
@@ -111,7 +116,7 @@ class Flow:
         "The system as compiled code takes it, with the ends of the intervals. None if it needs Python."
         if self.has_code or not all(isinstance(control, Sampled) for control in self.controls):
             return None
-        tape, signals = self._compiled(self.terms, [row for row, *_ in self.rows])
+        tape, signals = self._of_rates
         if not self.variables.lags:  # No interval may straddle a sample of a control, so each holds a single cubic
             knots = np.concatenate([times, *(control.times + delay for control, delay in signals)])
             times = np.unique(knots.clip(times[0], times[-1]))
@@ -119,11 +124,7 @@ class Flow:
         cubics = np.zeros((len(starts), len(signals), 4))
         for i, (control, delay) in enumerate(signals):
             cubics[:, i] = control(starts[:, None] + lengths[:, None] * _CUBIC - delay) @ _TO_POWERS.T
-        return (
-            tape._replace(coef=self.coef),
-            steps.Course(starts, lengths, cubics, np.zeros(len(starts), np.int64)),
-            times,
-        )
+        return tape, steps.Course(starts, lengths, cubics, np.zeros(len(starts), np.int64)), times
 
 
 _FIRST_RUN = np.zeros(1, np.int64)
